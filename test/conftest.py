@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    """Keep tests out of the user's cache, and make rclpy check the types of message fields."""
+    os.environ["YOLOV14_CACHE"] = os.environ.get("YOLOV14_TEST_CACHE") or str(tmp_path_factory.mktemp("cache"))
+    os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of third-party test data."""
+    folder = Path(os.environ.get("YOLOV14_TEST_DATA", ROOT.parent / "shared")).resolve()
+    if not folder.is_dir():
+        pytest.skip(f"no test data in {folder}; YOLOV14_TEST_DATA names the folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data(shared):
+    return shared / "data"
+
+
+@pytest.fixture(scope="session")
+def weights(shared):
+    return shared / "weights" / "yolo12n-8bit.pt"
+
+
+@pytest.fixture(scope="session")
+def detector(weights):
+    """One detector with default settings for the whole run. Tests must not change it."""
+    from yolov14_core import Detector
+
+    return Detector(weights)

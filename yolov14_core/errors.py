@@ -1,0 +1,31 @@
+"""Errors whose message is meant for the user."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Yolov14Error(Exception):
+    """A failure with a known cause. The command line and the node print its message without a traceback."""
+
+
+class SettingError(Yolov14Error, ValueError):
+    """A setting is unknown, or its value cannot be used."""
+
+
+class InputError(Yolov14Error, ValueError):
+    """A file or folder that the user named cannot be used."""
+
+
+class FrameError(InputError):
+    """One frame cannot be used. The next one may be fine."""
+
+
+class ModelError(Yolov14Error):
+    """The weights cannot be fetched, read, compiled or run."""
+
+
+def suggest(typed: str, known: Iterable[str]) -> str:
+    """Return a sentence that names the closest known word, or nothing if none is close."""
+    by_folded = {word.casefold(): word for word in known}
+    close = get_close_matches(typed.casefold(), by_folded, n=1)
+    return f" Did you mean '{by_folded[close[0]]}'?" if close else ""

@@ -1,0 +1,21 @@
+"""One picture with what is known about how it was taken."""
+
+from dataclasses import dataclass
+
+from yolov14_core.camera import Camera
+from yolov14_core.picture import Picture
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What sources yield and `Detector.stream` takes."""
+
+    source: str
+    """The file or the topic."""
+    picture: Picture
+    stamp: float | None = None
+    """Seconds."""
+    camera: Camera | None = None
+    """None stands for the detector's own camera settings."""
+    gravity: tuple[float, float, float] | None = None
+    """Down, in the optical frame, where a live attitude gives it."""

@@ -1,0 +1,67 @@
+"""A frame's pixels, decoded only when they are asked for and only at the size asked for."""
+
+from typing import Protocol
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from yolov14_core.errors import FrameError
+
+Image = NDArray[np.uint8]
+"""Height × width × 3, in BGR order."""
+
+Size = tuple[int, int]
+"""Width and height, in pixels."""
+
+
+class Picture(Protocol):
+    """Pixels in any encoding. Knowing the wanted size lets a decoder shrink first and convert colour afterwards."""
+
+    @property
+    def size(self) -> Size: ...
+
+    def bgr(self, size: Size | None = None) -> Image:
+        """Decode, at the full size or resized to `size`. The result may share memory with the source: never write to it.
+
+        Raises:
+            FrameError: if the data is damaged.
+        """
+        ...
+
+
+def resize(pixels: Image, size: Size | None) -> Image:
+    """Resize with the interpolation that the network was trained on."""
+    if size is None or size == (pixels.shape[1], pixels.shape[0]):
+        return pixels
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR))
+
+
+class ArrayPicture:
+    """An 8-bit grey, BGR or BGRA array."""
+
+    def __init__(self, pixels: Image) -> None:
+        if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (3,), (4,)):
+            raise FrameError(
+                f"An image must be uint8, height × width × 3 in BGR order (or grey, or BGRA); "
+                f"this one is {pixels.dtype} with shape {pixels.shape}."
+            )
+        if not pixels.size:
+            raise FrameError(f"The image is empty: its shape is {pixels.shape}.")
+        self._pixels = pixels
+        self.size = (pixels.shape[1], pixels.shape[0])
+
+    def bgr(self, size: Size | None = None) -> Image:
+        pixels = resize(self._pixels, size)
+        if pixels.shape[2:] == (3,):
+            return pixels
+        return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR if pixels.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR))
+
+
+def as_picture(image: Image | Picture) -> Picture:
+    if isinstance(image, np.ndarray):
+        return ArrayPicture(image)
+    if not hasattr(image, "bgr"):
+        hint = " cv2.imread returns None for a file that it cannot read." if image is None else ""
+        raise FrameError(f"An image must be a NumPy array, not {type(image).__name__}.{hint}")
+    return image
