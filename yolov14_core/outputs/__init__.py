@@ -1,0 +1,1 @@
+"""Where detections go: drawings, JSON Lines, videos and bags."""

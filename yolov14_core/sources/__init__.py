@@ -1,0 +1,1 @@
+"""Where frames come from: image messages, picture files, folders, videos and bags."""

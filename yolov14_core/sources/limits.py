@@ -1,0 +1,15 @@
+"""The largest frame that is accepted."""
+
+from yolov14_core.errors import FrameError
+
+MAX_PIXELS = 16384 * 8192
+MAX_SIDE = 32766  # The most that cv2.remap takes.
+LIMIT = f"the limit is {MAX_PIXELS // 10**6} megapixels (16384×8192), and {MAX_SIDE} pixels on a side"
+
+
+def check_size(width: int, height: int) -> None:
+    """Refuse a frame by the size that its header states, before any memory is spent on it."""
+    if width <= 0 or height <= 0:
+        raise FrameError(f"The frame is empty: its size is {width}×{height}.")
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
+        raise FrameError(f"The frame is too large: it is {width}×{height}, and {LIMIT}.")
