@@ -1,16 +1,14 @@
 """Live attitude: gravity in the optical frame at an image's stamp."""
 
-import bisect
 import logging
-import math
 import threading
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from yolov14_core.camera.distortion import Array
 from yolov14_core.camera.gravity import Gravity, level_axes, mount_angles
+from yolov14_core.camera.history import History, Unknown, unit
+from yolov14_core.camera.rotations import RotationTree, rotation_matrix
 from yolov14_core.camera.settings import CameraSettings
 
 logger = logging.getLogger(__name__)
@@ -23,10 +21,7 @@ ATTITUDE_TYPES = (
     "geometry_msgs/msg/QuaternionStamped",
     "geometry_msgs/msg/TransformStamped",
 )
-STALE_AFTER = 0.5
-"""Seconds between an image and the nearest attitude, beyond which the mount is the better guess."""
-_KEPT_SECONDS = 10.0
-_MOST_SAMPLES = 20_000
+TRANSFORMS_TYPE = "tf2_msgs/msg/TFMessage"
 _ACCELEROMETER_SECONDS = 0.5
 
 
@@ -34,96 +29,68 @@ class Attitude:
     """The recent attitudes of one camera. Any thread may add to it or ask it."""
 
     def __init__(self, settings: CameraSettings, name: str = "camera") -> None:
-        self._name, self._source = name, settings.attitude
-        self._down_in_world = 1.0 if settings.attitude_axes == "ned" else -1.0
+        self._name, self._source = name, settings.attitude or ""
+        self._z_is_down = 1.0 if settings.attitude_axes == "ned" else -1.0
         right, down, ahead = level_axes(*mount_angles(settings))
         # Rows: the body's x, y and z axes in the optical frame.
-        self._body_axes = np.array([ahead, right * self._down_in_world, down * self._down_in_world])
+        self._body_axes = np.array([ahead, right * self._z_is_down, down * self._z_is_down])
         self._lock = threading.Lock()
-        self._stamps: list[float] = []
-        self._gravities: list[Array] = []
+        self._gravities = History()
+        self._tree: RotationTree | None = None
+        self._heard = False
         self._rejected: str | None = None
         self.problem: str | None = None
         """Why the last image had no attitude, or None if it had one."""
 
     def add(self, message: Any) -> None:
         """Take the body's orientation from a ROS 1 or ROS 2 message of one of `ATTITUDE_TYPES`."""
-        try:
-            stamp = _seconds(message.header.stamp)
-            if (orientation := _orientation(message)) is not None:
-                self._store(stamp, self._down(orientation) @ self._body_axes)
-            else:
-                force = message.linear_acceleration
-                self._store(stamp, -np.array([force.x, force.y, force.z]) @ self._body_axes, _ACCELEROMETER_SECONDS)
-        except AttributeError:
-            self._rejected = f"a {type(message).__name__} holds no stamped orientation"
-
-    def add_optical(self, stamp: float, rotation: Sequence[float]) -> None:
-        """Take the optical frame's own orientation (x, y, z, w) in a level frame, as TF gives it."""
-        self._store(stamp, self._down(rotation))
-
-    def gravity(self, stamp: float) -> Gravity | None:
-        """Interpolate at `stamp`, in seconds. None stands for the mount; each change to it and back is logged."""
         with self._lock:
-            after = bisect.bisect_left(self._stamps, stamp)
-            near = [i for i in (after - 1, after) if 0 <= i < len(self._stamps)]
-            fresh = [i for i in near if abs(self._stamps[i] - stamp) <= STALE_AFTER]
-            if not fresh:
-                self._report(self._why_not([stamp - self._stamps[i] for i in near]))
+            self._heard, self._rejected = True, None
+            try:
+                stamp = _seconds(message.header.stamp)
+                if (orientation := _orientation(message)) is not None:
+                    self._gravities.add(stamp, self._z_is_down * rotation_matrix(orientation)[2] @ self._body_axes)
+                else:
+                    force = message.linear_acceleration
+                    down = unit(-np.array([force.x, force.y, force.z]))
+                    self._gravities.add(stamp, down @ self._body_axes, _ACCELEROMETER_SECONDS)
+            except AttributeError:
+                self._rejected = f"a {type(message).__name__} holds no stamped orientation"
+            except Unknown as reason:
+                self._rejected = str(reason)
+
+    def add_transforms(self, message: Any, static: bool = False) -> None:
+        """Take a TFMessage from /tf, or from /tf_static."""
+        with self._lock:
+            self._tree = self._tree or RotationTree()
+            for link in message.transforms:
+                turn, stamp = link.transform.rotation, None if static else _seconds(link.header.stamp)
+                self._tree.add(
+                    link.header.frame_id, link.child_frame_id, np.array([turn.x, turn.y, turn.z, turn.w]), stamp
+                )
+
+    def gravity(self, stamp: float, frame: str = "") -> Gravity | None:
+        """Gravity for an image with this stamp, in seconds, and this optical frame, which only TF needs.
+
+        None stands for the mount. Each change to it and back is logged.
+        """
+        with self._lock:
+            try:
+                if self._tree and not self._heard:
+                    down = self._z_is_down * self._tree.rotation(frame, self._source, stamp)[2]
+                else:
+                    down = self._gravities.at(stamp)
+            except Unknown as reason:
+                problem = f"no attitude from {self._source}: {self._rejected or reason}"
+                if not self.problem:
+                    logger.warning("%s: %s. Using the mount until that changes.", self._name, problem)
+                self.problem = problem
                 return None
-            self._report(None)
-            start, end = self._stamps[fresh[0]], self._stamps[fresh[-1]]
-            share = (stamp - start) / (end - start) if end > start else 0.0
-            first, last = self._gravities[fresh[0]], self._gravities[fresh[-1]]
-        between = _unit(first + share * (last - first))
-        x, y, z = (first if between is None else between).tolist()
+            if self.problem:
+                logger.info("%s: following the attitude from %s.", self._name, self._source)
+            self.problem = None
+        x, y, z = down.tolist()
         return x, y, z
-
-    def _down(self, rotation: Sequence[float]) -> Array:
-        x, y, z, w = rotation
-        world_z = [2 * (x * z - w * y), 2 * (y * z + w * x), w * w - x * x - y * y + z * z]
-        return self._down_in_world * np.array(world_z)
-
-    def _store(self, stamp: float, down: Array, smoothing: float = 0.0) -> None:
-        gravity = _unit(down)
-        if gravity is None:
-            self._rejected = "its orientation is zero or not a number"
-            return
-        with self._lock:
-            if self._stamps and stamp < self._stamps[-1] - STALE_AFTER:  # A looped bag, or a restarted simulator.
-                after = bisect.bisect_left(self._stamps, stamp)
-                del self._stamps[after:], self._gravities[after:]
-            index = bisect.bisect_right(self._stamps, stamp)
-            if smoothing and index:
-                kept = math.exp((self._stamps[index - 1] - stamp) / smoothing)
-                gravity = kept * self._gravities[index - 1] + (1 - kept) * gravity
-            self._stamps.insert(index, stamp)
-            self._gravities.insert(index, gravity)
-            old = max(bisect.bisect_left(self._stamps, stamp - _KEPT_SECONDS), len(self._stamps) - _MOST_SAMPLES)
-            del self._stamps[:old], self._gravities[:old]
-            self._rejected = None
-
-    def _why_not(self, gaps: list[float]) -> str:
-        if self._rejected:
-            return f"the attitude on {self._source} cannot be used: {self._rejected}"
-        if not gaps:
-            return f"no attitude has come from {self._source}"
-        gap = min(gaps, key=abs)
-        return (
-            f"the attitude from {self._source} is stale, {abs(gap):.1f} s {'before' if gap > 0 else 'after'} the image"
-        )
-
-    def _report(self, problem: str | None) -> None:
-        if problem and not self.problem:
-            logger.warning("%s: %s. Using the mount until that changes.", self._name, problem)
-        elif self.problem and not problem:
-            logger.info("%s: following the attitude from %s.", self._name, self._source)
-        self.problem = problem
-
-
-def _unit(vector: Array) -> Array | None:
-    length = math.hypot(*vector.tolist())
-    return vector / length if 1e-6 < length < math.inf else None
 
 
 def _seconds(stamp: Any) -> float:

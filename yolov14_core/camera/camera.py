@@ -1,15 +1,17 @@
 """All that is known about one camera before its frames are seen."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
 from yolov14_core.camera.calibration import Calibration, Untrusted
+from yolov14_core.camera.circle import Circle
 from yolov14_core.camera.gravity import Gravity, gravity_at, mount_angles
 from yolov14_core.camera.info import calibration_from_info, is_rectified
 from yolov14_core.camera.lenses import Lens
 from yolov14_core.camera.mask import Mask
+from yolov14_core.camera.optics import Optics, resolve_optics
 from yolov14_core.camera.settings import CameraSettings
 from yolov14_core.errors import SettingError
 from yolov14_core.picture import Size
@@ -72,6 +74,12 @@ class Camera:
             return camera._set(calibration=calibration_from_info(info, rectified), problem=None)
         except Untrusted as problem:
             return self if self.settings.calibration else camera._set(calibration=None, problem=str(problem))
+
+    def optics(self, size: Size, circle: Circle | None = None) -> Optics:
+        """The lens of frames of this size, if one is known. `circle` is the image circle that they show."""
+        optics = resolve_optics(self.settings, self.calibration, size, circle)
+        overridden = self.settings.fov or optics.problem
+        return optics if overridden else replace(optics, problem=self.problem)
 
     @property
     def gravity(self) -> Gravity:
