@@ -1,0 +1,84 @@
+"""Running a detector over a labelled set."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from yolov14_core.camera import Camera
+from yolov14_core.detections import Detections
+from yolov14_core.detector import Detector
+from yolov14_core.errors import FrameError
+from yolov14_core.evaluate.labelled import LabelledSet
+from yolov14_core.evaluate.outcome import Run
+from yolov14_core.frame import Frame
+from yolov14_core.progress import track
+
+SCORING_CONFIDENCE = 0.005
+
+
+def run_detector(
+    detector: Detector,
+    labelled: LabelledSet,
+    camera: Camera | None = None,
+    *,
+    mapping: Iterable[str] = (),
+    confidence: float = SCORING_CONFIDENCE,
+    plain: bool = False,
+) -> Run:
+    """Detect in every frame, one at a time, so that each one's latency is its own.
+
+    `camera` is for frames that have none; by default it is the detector's. `plain` hides all that is known about the
+    camera from the detector, which leaves the plain resize. The detector has its own confidence back afterwards.
+    """
+    name = Path(detector.settings.weights).stem + (", plain resize" if plain else "")
+    run = Run.start(name, labelled, detector.settings.classes or detector.names, mapping)
+    run.latency_means = f"from the frame's bytes to its boxes, on {detector.backend} at confidence {confidence:g}"
+    views: dict[str, None] = {}
+    unreadable = []
+    with _confidence(detector, confidence):
+        for index, sample in track(labelled.each(), f"{labelled.name}: {name}", len(labelled)):
+            frame = sample.frame
+            true_camera = frame.camera or camera or detector.camera
+            told = Frame(frame.source, frame.picture, camera=Camera(view="pinhole")) if plain else frame
+            try:
+                found, seconds = _timed(detector, told, told.camera or true_camera)
+            except FrameError as error:
+                unreadable.append((sample, error))
+                continue
+            run.add(index, sample, true_camera, found)
+            run.latencies.append(seconds)
+            views[found.view] = None
+        settings = {**detector.settings.values(), "backend": detector.backend}
+    run.account_for(unreadable)
+    if not plain:
+        defaults = Camera().settings.values()
+        given = {key: value for key, value in true_camera.settings.values().items() if value != defaults[key]}
+        settings |= {"effort": given.get("effort")} if labelled.render else given
+    settings |= {"weights": Path(detector.settings.weights).name, "classes": ", ".join(detector.settings.classes)}
+    run.settings |= {key: value for key, value in settings.items() if value not in (None, "", "auto")}
+    run.settings["view"] = ", ".join(views)
+    return run
+
+
+@contextmanager
+def _confidence(detector: Detector, confidence: float) -> Iterator[None]:
+    before = detector.settings.confidence
+    detector.update(confidence=confidence)
+    try:
+        yield
+    finally:
+        detector.update(confidence=before)
+
+
+def _timed(detector: Detector, frame: Frame, camera: Camera) -> tuple[Detections, float]:
+    """Compiling for a new shape happens once for each camera, so it is no part of a frame's latency."""
+    start = time.perf_counter()
+    job = detector.prepare(frame.picture, camera, frame.gravity)
+    seconds = time.perf_counter() - start
+    if not detector.is_compiled(job):
+        detector.compile(job)
+    start = time.perf_counter()
+    detector.infer(job)
+    found = detector.finish(job)
+    return found, seconds + time.perf_counter() - start
