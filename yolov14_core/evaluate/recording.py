@@ -14,7 +14,8 @@ from yolov14_core.detections import Detections
 from yolov14_core.errors import InputError, suggest
 from yolov14_core.frame import Frame
 from yolov14_core.sources.bags import Bag
-from yolov14_core.sources.bags.frames import bag_frames, image_topics
+from yolov14_core.sources.bags.cameras import image_topics
+from yolov14_core.sources.bags.frames import bag_frames
 from yolov14_core.sources.messages import stamp_seconds
 
 LABEL_INFO = "vision_msgs/msg/LabelInfo"
