@@ -108,7 +108,7 @@ class SamplePicture:
         samples = np.require(samples, samples.dtype.newbyteorder("="), "A")
         if samples.dtype.kind == "f":
             samples = np.nan_to_num(samples, posinf=0, neginf=0).clip(0, 65535)
-        white = self._level.observe(samples)
+        white = self._level.observe(samples, self._order)
         return (samples if samples.dtype == np.uint16 else samples.astype(np.float32)), white
 
     def bgr(self, size: Size | None = None) -> Image:

@@ -26,9 +26,8 @@ class FilePicture:
     `size` reads only the header. Both `size` and `bgr` raise a FrameError that names the file.
     """
 
-    def __init__(self, path: str | os.PathLike[str], level: WhiteLevel | None = None) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._level = level
 
     @cached_property
     def _header(self) -> Header:
@@ -47,7 +46,7 @@ class FilePicture:
     def bgr(self, size: Size | None = None) -> Image:
         stored_size = self._turned(size or self.size)
         with self._named_errors():
-            pixels = CompressedPicture(self.path.read_bytes(), self._level or WhiteLevel()).bgr(stored_size)
+            pixels = CompressedPicture(self.path.read_bytes(), WhiteLevel()).bgr(stored_size)
         if self.orientation >= 5:
             pixels = np.asarray(cv2.transpose(pixels))
         flip = _FLIPS.get(self.orientation)

@@ -17,6 +17,10 @@ _VIDEO_STARTS = (b"\0\0\0\1", b"\0\0\1")
 _COMPRESSED_ENCODINGS = ("jpeg", "jpg", "mjpeg", "mjpg", "png")
 
 
+class NoPictureError(FrameError):
+    """The message is sound, but holds something other than a picture. So will the rest of its topic."""
+
+
 def picture_from_message(message: Any, level: WhiteLevel | None = None) -> Picture:
     """Check a message now, and leave its pixels for `bgr`.
 
@@ -32,15 +36,15 @@ def picture_from_message(message: Any, level: WhiteLevel | None = None) -> Pictu
     if not len(data):
         raise FrameError("The frame is empty: its message has no data.")
     if "compresseddepth" in name:
-        raise FrameError(f"The frame is compressedDepth ({label[:40]!r}): it holds distances, not a picture.")
+        raise NoPictureError(f"The frame is compressedDepth ({label[:40]!r}): it holds distances, not a picture.")
     for codec, pattern in _CODECS.items():
         if re.search(pattern, name):
-            raise FrameError(f"The frame is {codec} video, {VIDEO_ADVICE}.")
+            raise NoPictureError(f"The frame is {codec} video, {VIDEO_ADVICE}.")
     if not hasattr(message, "format") and name not in _COMPRESSED_ENCODINGS:
         size = (message.width, message.height)
         return raw_picture(data, label, size, message.step, bool(message.is_bigendian), level)
     if data[:4].tobytes().startswith(_VIDEO_STARTS):
-        raise FrameError(f"The frame is H.264 or H.265 video, {VIDEO_ADVICE}.")
+        raise NoPictureError(f"The frame is H.264 or H.265 video, {VIDEO_ADVICE}.")
     return CompressedPicture(data.tobytes(), level, mosaic=next((order for order in BAYER if order in name), None))
 
 
