@@ -1,0 +1,27 @@
+# A rover with four cameras. They share one model and are served in turn.
+#   ros2 launch yolov14_ros detect.launch.py params_file:=multi_camera front.image:=/my_camera/image_raw
+# Copy this file to change it. Launch arguments override it.
+/**:
+  ros__parameters:
+    cameras: [front, left, right, top]  # results appear on ~/front/detections and so on
+
+    # The model's settings are shared.
+    # weights: yolov14s
+    # confidence: 0.4
+
+    # A camera setting up here applies to each camera that has none of its own.
+    max_rate: 10.0
+
+    front:
+      image: front/image_raw
+      max_rate: 0.0  # no cap
+    left:
+      image: left/image_raw
+      view: fisheye
+    right:
+      image: right/image_raw
+      view: fisheye
+      roll: 180.0  # mounted upside down
+    top:
+      image: top/image_raw/compressed
+      view: panoramic

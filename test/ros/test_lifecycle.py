@@ -1,0 +1,82 @@
+"""Starting, failing, the transitions, and stopping."""
+
+import os
+import signal
+
+import psutil
+import pytest
+
+pytest.importorskip("rclpy")
+
+from lifecycle_msgs.msg import Transition
+from ros.harness import frame, names, photo
+from sensor_msgs.msg import Image
+
+from yolov14_ros.diagnostics import DETECTOR
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ({"weights": "missing.pt"}, "missing.pt"),
+        ({"confidnce": 0.5}, "Did you mean 'confidence'"),
+        ({"confidence": "high"}, "must be a number"),
+        ({"classes": "persn"}, "Did you mean 'person'"),
+        ({"image": "my camera"}, "no valid topic name"),
+        ({"image": "cam", "calibration": "missing.yaml"}, "missing.yaml"),
+    ],
+)
+def test_a_bad_parameter_ends_the_process_with_its_cause(robot, parameters, cause):
+    assert robot.start(**parameters).exit_status() == 1
+    assert cause in robot.log and "[ERROR]" in robot.log
+
+
+def test_a_bad_model_file_ends_the_process_with_its_cause(robot, tmp_path):
+    (tmp_path / "cut.onnx").write_bytes(b"\x08\x09\xff not a model")
+    assert robot.start(weights=str(tmp_path / "cut.onnx")).exit_status() == 1
+    assert "cut.onnx" in robot.log
+
+
+def test_transitions_repeat_without_a_leak_and_invalid_ones_are_refused(robot):
+    robot.start(["-p", "confidence:=1"], autostart=False, image="cam")
+    publisher, heard = robot.node.create_publisher(Image, "cam", 1), robot.listen("camera/detections")
+    assert robot.state() == "unconfigured" and robot.get("confidence") == 1.0
+    assert not robot.transition(Transition.TRANSITION_ACTIVATE) and not robot.transition(250)
+
+    assert robot.set(weights="missing.pt").successful
+    assert not robot.transition("configure") and robot.state() == "unconfigured"
+    assert "missing.pt" in robot.status(DETECTOR)["message"]
+    assert robot.set(weights=str(robot.weights), confidence="0.3").successful
+
+    process, used = psutil.Process(robot.process.pid), []
+    for _ in range(6):
+        assert robot.transition("configure") and not robot.transition(Transition.TRANSITION_CONFIGURE)
+        for _ in range(2):
+            assert robot.transition("activate") and not robot.transition("cleanup")
+            assert "person" in names(robot.answer(publisher, frame(photo()), heard))
+            assert robot.transition("deactivate")
+            robot.until(lambda: not publisher.get_subscription_count())
+        assert robot.transition("cleanup")
+        used.append((process.num_threads(), process.num_fds(), process.memory_info().rss >> 20))
+    threads, files, megabytes = (last - early for early, last in zip(used[2], used[-1], strict=True))
+    assert threads <= 1 and files <= 2 and megabytes < 40, used
+
+    assert robot.transition("configure") and robot.transition("activate") and robot.transition("shutdown")
+    assert robot.state() == "finalized" and not robot.transition("configure")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_it_cleanly(robot, number):
+    heard = robot.start(image="cam").listen("camera/detections")
+    publisher = robot.node.create_publisher(Image, "cam", 1)
+    robot.answer(publisher, frame(photo()), heard)
+    publisher.publish(frame(photo()))
+    robot.process.send_signal(number)
+    assert robot.exit_status() == 0 and "[ERROR]" not in robot.log
+
+
+def test_a_signal_does_not_wait_for_the_model(robot, tmp_path):
+    robot.start(env=os.environ | {"YOLOV14_CACHE": str(tmp_path)}, image="cam")
+    robot.until(lambda: "Exporting" in robot.log)
+    robot.process.send_signal(signal.SIGINT)
+    assert robot.exit_status() == 0 and "Camera 'camera'" not in robot.log

@@ -1,0 +1,3 @@
+from yolov14_ros.main import main
+
+main()

@@ -1,0 +1,82 @@
+"""The node's process: signals, logging and the exit status."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from typing import NoReturn
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.rcutils_logger import RcutilsLogger
+from rclpy.logging import get_logger
+from rclpy.signals import SignalHandlerOptions
+
+from yolov14_ros import transport
+
+log = logging.getLogger(__name__)
+
+
+class RosLog(logging.Handler):
+    """Sends Python's log records to the console and /rosout."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.logger: RcutilsLogger = get_logger("yolov14")
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy ties each line of code to one logger and one severity.
+        text = self.format(record)
+        if record.levelno >= logging.ERROR:
+            self.logger.error(text)
+        elif record.levelno >= logging.WARNING:
+            self.logger.warning(text)
+        else:
+            self.logger.info(text)
+
+
+def main() -> NoReturn:
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    transport.apply()
+    handler = RosLog()
+    for package in ("yolov14_core", "yolov14_ros"):
+        logging.getLogger(package).addHandler(handler)
+        logging.getLogger(package).setLevel(logging.INFO)
+        logging.getLogger(package).propagate = False
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        sys.exit(f"Cannot start ROS with these arguments: {error}")
+    try:
+        status = _run(stopping, handler)
+    finally:
+        rclpy.try_shutdown()
+    # A download or a compilation cannot be interrupted, and Python would wait for it or crash beneath it.
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
+def _run(stopping: threading.Event, handler: RosLog) -> int:
+    from yolov14_core.errors import Yolov14Error
+    from yolov14_ros.node import DetectorNode
+
+    node = DetectorNode(stopping)
+    handler.logger = node.get_logger()
+    executor = SingleThreadedExecutor()
+    try:
+        node.start()
+        executor.add_node(node)
+        # The node's timers wake this loop several times a second, which also lets Python handle signals.
+        while not stopping.is_set():
+            executor.spin_once()
+    except Yolov14Error as error:
+        node.abort(error)
+    finally:
+        node.release()
+        executor.shutdown()
+        node.destroy_node()
+    return int(node.failed)
