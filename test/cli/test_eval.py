@@ -101,7 +101,7 @@ def test_an_input_is_never_overwritten(command, tmp_path, option, target):
     before = (tmp_path / target).read_bytes()
     status, _, err = command(tmp_path, option, tmp_path / target, "--overwrite")
     assert status == 1
-    assert "inputs" in err
+    assert "is an input" in err
     assert (tmp_path / target).read_bytes() == before
 
 
@@ -128,7 +128,7 @@ def test_other_files_are_replaced_only_when_asked(scoring, tmp_path):
         ([".", "--suite", "--roll", "90"], "'roll' cannot be set"),
         ([".", "--truth", "/truth"], "is not a bag"),
         ([".", "--compare", "annotations.json"], "is not a result"),
-        ([".", "--json", "out", "--html", "./out"], "a file of its own"),
+        ([".", "--json", "out", "--html", "./out"], "both be written"),
         ([".", "--html", "images"], "is not a file"),
     ],
 )

@@ -66,6 +66,14 @@ def test_files_without_a_partner_are_listed(tmp_path, kind):
     assert "no picture" in labelled.notes[1] and "stray.txt" in labelled.notes[1]
 
 
+@pytest.mark.parametrize(
+    "line", ["0;0;50;25;1;4;0;0", "0\t0\t50\t25\t1\t4", '"0","0","50","25","1","4","0","0"\n,,,,,,,']
+)
+def test_visdrone_lines_from_a_spreadsheet(tmp_path, line):
+    (write_visdrone(tmp_path) / "annotations/b.txt").write_text(line)
+    assert_clean(read_labelled(tmp_path))
+
+
 def test_yolo_labels_that_are_all_missing_are_an_error(tmp_path):
     shutil.rmtree(write_yolo(tmp_path) / "labels")
     with pytest.raises(InputError, match=r"No picture has a label file.*labels/val"):
@@ -129,6 +137,13 @@ def test_yolo_names_stay_text_and_sub_folders_are_cameras(tmp_path):
     assert [sample.camera_name for sample in labelled.samples] == ["train"] * 3 + ["val"] * 3
 
 
+def test_a_looping_link_and_a_damaged_picture_leave_the_set_whole(tmp_path):
+    folder = write_yolo(tmp_path) / "images/val"
+    (folder / "again").symlink_to(folder)
+    (folder / "b.jpg").write_bytes(b"")
+    assert [sample.frame.source for sample in read_labelled(tmp_path).samples] == ["a.jpg", "b.jpg", "c.jpg"]
+
+
 def test_ignored_regions_and_crowds(tmp_path):
     (write_visdrone(tmp_path / "v") / "annotations/a.txt").write_text(
         "1,1,5,5,0,0,0,0,\n1,1,5,5,0,11,0,0\n1,1,5,5,0,4,0,0"
@@ -175,6 +190,7 @@ def test_exif_rotation(tmp_path, orientation):
         ("yolo", "2 0.5 0.5 0.1 0.1", "class 2 is not among"),
         ("yolo", "0 100 50 20 20", "fractions"),
         ("yolo", "0 0.5 0.5 -0.1 0.1", "negative"),
+        ("visdrone", "#N/A,2,3,4,1,1,0,0", "'#N/A' is not a number"),
         ("visdrone", "1,2,3", "8 numbers"),
         ("visdrone", "1,2,3,4,1,12,0,0", "category is 12"),
         ("visdrone", "1,2,x,4,1,1,0,0", "'x' is not a number"),

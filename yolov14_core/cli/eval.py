@@ -20,6 +20,7 @@ from yolov14_core.evaluate.suites import BENCHMARKS, PAPER_SUITE, benchmark
 from yolov14_core.evaluate.terminal import print_results
 from yolov14_core.evaluate.worst import draw_worst
 from yolov14_core.files import atomic_path
+from yolov14_core.outputs.output import check_targets
 from yolov14_core.settings import ModelSettings, Spec
 from yolov14_core.sources.bags import is_bag
 
@@ -85,13 +86,15 @@ def run(args: argparse.Namespace) -> None:
         pictures.append(draw_worst(finished, results[-1]) if args.html else {})
     results = _named_apart(results + earlier)
 
-    print_results(results, stderr=args.json == _STANDARD_OUTPUT)
-    if args.json:
-        _write(args.json, results_to_json(results))
-    if args.html:
-        from yolov14_core.evaluate.report import html_report
+    try:
+        if args.json:
+            _write(args.json, results_to_json(results))
+        if args.html:
+            from yolov14_core.evaluate.report import html_report
 
-        _write(args.html, html_report(results, pictures))
+            _write(args.html, html_report(results, pictures))
+    finally:  # A full disk does not cost the figures, and a closed pipe does not cost the files.
+        print_results(results, stderr=args.json == _STANDARD_OUTPUT)
 
 
 def _check(args: argparse.Namespace, settings: dict[str, Any]) -> None:
@@ -168,15 +171,12 @@ def _named_apart(results: Sequence[Result]) -> list[Result]:
 
 def _check_outputs(args: argparse.Namespace, inputs: Sequence[Path]) -> None:
     outputs = [path for path in (args.json, args.html) if path and path != _STANDARD_OUTPUT]
-    if args.html == _STANDARD_OUTPUT or len({path.resolve() for path in outputs}) < len(outputs):
-        raise SettingError("--html needs a file of its own.")
-    for path in filter(Path.exists, outputs):
-        if not path.is_file():
+    if args.html == _STANDARD_OUTPUT:
+        raise SettingError("--html needs a file.")
+    for path in outputs:
+        if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a file. Name the file to write.")
-        if any(source.exists() and path.samefile(source) for source in inputs):
-            raise InputError(f"{path} is one of this run's inputs, so it will not be replaced.")
-        if not args.overwrite:
-            raise InputError(f"{path} exists. Choose another name, or give --overwrite.")
+    check_targets(outputs, inputs, args.overwrite)
 
 
 def _write(path: Path, text: str) -> None:

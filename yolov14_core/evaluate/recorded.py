@@ -45,6 +45,8 @@ def run_recorded(
         run.notes.append(f"{unsound} detection(s) have a negative size or are not numbers, and are left out.")
     if len(answered) < len(samples):
         run.notes.append(f"It answered {len(answered)} of the {len(samples)} labelled frames, and is scored on those.")
+    if run.classes.unmatched_labels:
+        run.notes.append("Its classes are those that it reported or that its LabelInfo lists. It may know others.")
     lowest = min((float(outcome.found.scores.min()) for outcome in run.outcomes if len(outcome.found)), default=0.0)
     if lowest > 0.05:
         run.notes.append(f"Its lowest score is {lowest:.2f}. Recording with a lower confidence would raise its AP.")

@@ -146,7 +146,7 @@ class Recording:
                 f"Several frames on {camera} have the stamp {wanted[(last - first).argmax()]:.3f}, "
                 "so boxes cannot be paired with them."
             )
-        return [(int(indices[first[row]]), answers[row]) for row in np.flatnonzero(last > first)]
+        return [(int(indices[first[row]]), answers[row]) for row in np.flatnonzero(last > first).tolist()]
 
 
 def _stamped(topic: str, header: Any, log_time: int) -> Stamped:

@@ -56,7 +56,7 @@ def _render(renderer: Renderer, seed: int, effort: float | None, index: int, sam
 
 def _with_effort(camera: Camera, effort: float) -> Camera:
     settings, known = camera.settings.values() | {"effort": effort}, camera.calibration
-    return Camera.from_lens(known.lens, known.size, **settings) if known else Camera(**settings)
+    return Camera.from_lens(known.lens, known.size, **settings) if known and known.size else Camera(**settings)
 
 
 def carry_labels(labels: Labels, rendered: Rendered) -> Labels:

@@ -17,23 +17,24 @@ def print_results(results: Sequence[Result], stderr: bool = False) -> None:
     several = len(by_benchmark(results)) > 1
     tables = [suite_table(results)] if several else [*breakdown_tables(results), summary_table(results)]
     console = Console(stderr=stderr)
+
+    def text(words: str) -> Text:
+        """Names from files are never markup, and never escape codes."""
+        printable = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in words)
+        return Text(printable.encode(console.encoding, "replace").decode(console.encoding))
+
     if not console.is_terminal:
         console.width = 1000
     for table in tables:
         columns = [
-            Column(_text(name), justify="right" if index else "left", overflow="fold")
+            Column(text(name), justify="right" if index else "left", overflow="fold")
             for index, name in enumerate(table.header)
         ]
         shown = RichTable(*columns, box=box.SIMPLE_HEAD, show_edge=False)
         for row in table.rows:
-            shown.add_row(*map(_text, row))
-        console.print(_text(table.title), style="bold")
+            shown.add_row(*map(text, row))
+        console.print(text(table.title), style="bold")
         console.print(shown)
         console.print()
     for note in notes(results):
-        console.print(_text(note), soft_wrap=True)
-
-
-def _text(words: str) -> Text:
-    """Names from files are never markup, and never escape codes."""
-    return Text("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in words))
+        console.print(text(note), soft_wrap=True)

@@ -14,6 +14,7 @@ from yolov14_core.picture import Image, Picture
 # BGR. The template's legend has the same colours.
 RIGHT, FALSE, MISSED, IGNORED = (120, 220, 60), (90, 90, 255), (0, 215, 255), (200, 200, 200)
 _LONGER_SIDE = 960
+_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 80)
 
 
 def draw_worst(run: Run, result: Result) -> dict[int, bytes]:
@@ -27,13 +28,10 @@ def draw_worst(run: Run, result: Result) -> dict[int, bytes]:
     }
 
 
-_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 80)
-
-
 def _draw(picture: Picture, outcome: Outcome, confidence: float) -> Image:
     scale = _LONGER_SIDE / max(outcome.size)
     width, height = (max(round(side * scale), 1) for side in outcome.size)
-    canvas = np.array(cv2.resize(picture.bgr(), (width, height), interpolation=cv2.INTER_AREA))
+    canvas = np.array(cv2.resize(picture.bgr(), (width, height), interpolation=cv2.INTER_AREA), np.uint8)
     labels, found = outcome.labels, outcome.found.select(outcome.found.scores.astype(np.float64) >= confidence)
     verdicts = judge(replace(outcome, found=found))
     missed = labels.select(verdicts.found_at < confidence)

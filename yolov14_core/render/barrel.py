@@ -36,7 +36,7 @@ class Barrel:
         warped = cv2.remap(image, cv2.scaleAdd(push, k, pixels), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
         boxes = as_boxes(boxes)
         tight, visible = carry(boxes, warp, ELLIPSE)
-        return Rendered(warped, tight, carry(boxes, warp, RECTANGLE)[0], visible, Camera())
+        return Rendered(np.asarray(warped, np.uint8), tight, carry(boxes, warp, RECTANGLE)[0], visible, Camera())
 
 
 @lru_cache(maxsize=8)

@@ -32,7 +32,7 @@ def enclose(points: Points, seen: NDArray[Any]) -> Boxes:
     """The box around the seen points of each row, and an empty box for a row with none."""
     low = np.where(seen[..., None], points, np.inf).min(axis=1)
     high = np.where(seen[..., None], points, -np.inf).max(axis=1)
-    return np.where(seen.any(axis=1)[:, None], np.hstack([low, high]), 0.0)
+    return np.where(seen.any(axis=1, keepdims=True), np.hstack([low, high]), 0.0)
 
 
 def carry(boxes: Boxes, warp: Warp, shape: Points) -> tuple[Boxes, NDArray[np.float64]]:

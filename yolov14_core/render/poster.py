@@ -71,7 +71,7 @@ class Poster:
         def warp(points: Points) -> tuple[Points, NDArray[np.bool_]]:
             rays = self.rays(points)
             pixels, valid = sensor.lens.project(rays)
-            corners = pixels + 0.5
+            corners = np.asarray(pixels, np.float64) + 0.5
             return corners, valid & sensor.sees(rays) & ((corners >= 0) & (corners <= sensor.size)).all(axis=-1)
 
         tight, visible = carry(boxes, warp, ELLIPSE)
@@ -94,7 +94,7 @@ class Poster:
         output = empty.copy()
         x, y = _look_up(rays[window], from_rays)
         painted = cv2.remap(source, x, y, cv2.INTER_LINEAR, borderValue=(BACKGROUND,) * 3)
-        output[window] = painted & cv2.compare(empty[window], np.zeros_like(painted), cv2.CMP_GT)
+        output[window] = cv2.bitwise_and(painted, cv2.compare(empty[window], np.zeros_like(painted), cv2.CMP_GT))
         return output
 
     def _at_resolution_of(self, sensor: Sensor) -> Image:

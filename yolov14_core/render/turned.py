@@ -29,5 +29,5 @@ class Turned:
         x0, y0, x1, y1 = as_boxes(boxes).T
         for _ in range(self.roll % 360 // 90):
             x0, y0, x1, y1, width, height = y0, width - x1, y1, width - x0, height, width
-        turned = np.asarray(cv2.rotate(image, _TURNS[self.roll % 360]))
+        turned = np.asarray(cv2.rotate(image, _TURNS[self.roll % 360]), np.uint8)
         return Rendered.exact(turned, np.stack([x0, y0, x1, y1], axis=1), Camera(roll=self.roll))

@@ -1,6 +1,7 @@
 """Readers of labelled sets that are made of files."""
 
 import os
+import re
 from pathlib import Path
 
 from yolov14_core.errors import InputError
@@ -51,7 +52,7 @@ def _locate(path: Path, split: str | None) -> Path:
         entries(path, ".json"),
         entries(path, ".yaml", ".yml"),
     ):
-        of_split = [file for file in group if any(word in str(file.relative_to(path)).lower() for word in words)]
+        of_split = [file for file in group if _names_split(str(file.relative_to(path)), split or "val")]
         choices = [file for file in of_split if file.name.startswith("instances")] or of_split or group
         if len(choices) > 1:
             raise InputError(f"{path} has several label files: {some([file.name for file in choices])}. Name one.")
@@ -63,8 +64,12 @@ def _locate(path: Path, split: str | None) -> Path:
     raise InputError(f"{path} has no labels. Give {_FORMATS}.")
 
 
+def _names_split(text: str, split: str) -> bool:
+    return any(word in SPLIT_NAMES[split] for word in re.findall("[a-z]+", text.lower()))
+
+
 def _unsplit(path: Path, split: str | None) -> Path:
     """Refuse to pass off a whole set as one split, unless its name says that it is."""
-    if split and not any(word in "/".join(path.parts[-2:]).lower() for word in SPLIT_NAMES[split]):
+    if split and not _names_split("/".join(path.parts[-2:]), split):
         raise InputError(f"{path} is one set, with no '{split}' split.")
     return path

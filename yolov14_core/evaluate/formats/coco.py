@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from yolov14_core.errors import FrameError, InputError
-from yolov14_core.evaluate.formats.files import corners, entries, make_samples, naming, numbers
+from yolov14_core.errors import InputError
+from yolov14_core.evaluate.formats.files import corners, entries, make_samples, naming, numbers, size_of
 from yolov14_core.evaluate.labelled import LabelledSet, Row, some
 from yolov14_core.sources.files import FilePicture
 
@@ -130,9 +129,7 @@ def _as_shown(path: Path, image: dict[str, Any], picture: FilePicture, rows: lis
         return rows
     with naming(f"{path}, image {image['id']}"):
         width, height = numbers([image["width"], image["height"]])
-    size = None
-    with suppress(FrameError):  # Whoever decodes the picture reports it.
-        size = picture.size
+    size = size_of(picture)
     if size in (None, (width, height)):
         return rows
     if picture.orientation < 5 or size != (height, width):

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from yolov14_core.errors import InputError
+from yolov14_core.errors import FrameError, InputError
 from yolov14_core.evaluate.labelled import Labels, Row, Sample, some
 from yolov14_core.frame import Frame
+from yolov14_core.picture import Size
 from yolov14_core.sources.files import FilePicture, by_name, is_picture
 
 SPLIT_NAMES = {"train": ("train",), "val": ("val", "valid", "validation"), "test": ("test",)}
@@ -40,16 +41,26 @@ def entries(folder: Path, *suffixes: str) -> list[Path]:
 
 def pictures_under(folder: Path) -> list[Path]:
     found = entries(folder)
-    nested = [picture for path in found if path.is_dir() for picture in pictures_under(path)]
+    here = folder.resolve()
+    below = [path for path in found if path.is_dir() and not here.is_relative_to(path.resolve())]  # Links may loop.
+    nested = [picture for path in below for picture in pictures_under(path)]
     return [path for path in found if is_picture(path)] + nested
 
 
+def size_of(picture: FilePicture) -> Size | None:
+    """None for a damaged picture. It stays in the set, and whoever decodes it reports it."""
+    try:
+        return picture.size
+    except FrameError:
+        return None
+
+
 def lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Each line that is not blank or a comment, after the words that name its place."""
+    """Each line that is not blank, after the words that name its place."""
     with naming(path):
         text = path.read_text(encoding="utf-8-sig")
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip() and not line.lstrip().startswith("#"):
+        if line.strip():
             yield f"{path}, line {number}", line.strip()
 
 

@@ -1,5 +1,6 @@
 """VisDrone-DET: one text file for each picture, with a line `left,top,width,height,score,category,...` for each box."""
 
+import re
 from pathlib import Path
 
 from yolov14_core.errors import InputError
@@ -25,10 +26,10 @@ def read_visdrone(folder: Path, images: Path | None = None) -> LabelledSet:
 def _read_rows(path: Path | None) -> list[Row]:
     rows: list[Row] = []
     for place, line in lines(path) if path else ():
-        if not line.strip(", \t"):
+        if not (filled := line.replace('"', "").rstrip(",; \t")):
             continue
         with naming(place):
-            fields = line.rstrip(", \t").split(",")
+            fields = re.split("[,;\t]", filled)
             if len(fields) not in (6, 8):
                 raise ValueError(
                     f"a VisDrone line has 8 numbers with commas between them, and this one has {len(fields)} field(s). "

@@ -15,6 +15,7 @@ from yolov14_core.evaluate.formats.files import (
     naming,
     numbers,
     pictures_under,
+    size_of,
 )
 from yolov14_core.evaluate.labelled import LabelledSet, Row, some
 from yolov14_core.sources.files import FilePicture
@@ -121,6 +122,7 @@ def _label_folders(picture: Path) -> list[Path]:
 
 
 def _read_rows(path: Path, picture: FilePicture, names: dict[int, str], keypoints: bool) -> list[Row]:
+    width, height = size_of(picture) or (0, 0)
     class_ids = {float(number): index for index, number in enumerate(names)}
     rows: list[Row] = []
     for place, line in lines(path):
@@ -129,7 +131,6 @@ def _read_rows(path: Path, picture: FilePicture, names: dict[int, str], keypoint
             if number not in class_ids:
                 raise ValueError(f"class {number:g} is not among the {len(names)} 'names' of the data.yaml.")
             x0, y0, x1, y1 = _box(values[:4] if keypoints else values)
-        width, height = picture.size
         rows.append(((x0 * width, y0 * height, x1 * width, y1 * height), class_ids[number], False, None))
     return rows
 
