@@ -2,7 +2,7 @@
 
 import math
 
-_EARLY = 0.1
+_EARLY = 0.4
 """The share of a frame's time by which a frame may come early, so that jitter does not halve the rate."""
 
 

@@ -71,7 +71,10 @@ def name_cameras(topics: Iterable[str]) -> dict[str, str]:
 
 def info_topic(image_topic: str) -> str:
     """The CameraInfo topic beside an image topic, as image_transport places it."""
-    parent, slash, _ = _base(image_topic).rpartition("/")
+    base = _base(image_topic)
+    parent, slash, last = base.rpartition("/")
+    if base != image_topic and not _has_word(last, _IMAGE_WORDS.pattern):  # As in /front/compressed.
+        return f"{base}/camera_info"
     return f"{parent}{slash}camera_info"
 
 
@@ -84,6 +87,7 @@ def _base(topic: str) -> str:
 def _namespace(topic: str) -> tuple[str, ...]:
     """The camera's part of a topic. Words of the last name count where they tell cameras apart, as in /left_image."""
     *parents, last = _base(topic).strip("/").split("/")
+    parents = [part.removesuffix("_raw") for part in parents]  # ZED has /left and /left_raw.
     own = "_".join(word for word in last.split("_") if not _IMAGE_WORDS.fullmatch(word))
     if not own and parents and _IMAGE_WORDS.fullmatch(parents[-1]) and not _STREAM.fullmatch(parents[-1]):
         parents.pop()

@@ -70,7 +70,7 @@ class McapFile(ChunkedFile):
             yield from self._parse(opcode, data[position - length : position], length)
 
     def _parse(self, opcode: int, body: memoryview, length: int) -> Iterator[Record]:
-        if not opcode or len(body) < length:  # File systems fill what was never written with zeros.
+        if not opcode or len(body) < length:
             raise DamageError
         try:
             if opcode == Opcode.MESSAGE:
