@@ -9,8 +9,17 @@ import numpy as np
 from yolov14_core.camera.lenses import DoubleSphere, ExtendedUnified, KannalaBrandt, Lens, Pinhole, Unified
 from yolov14_core.picture import Size
 
-PINHOLE_MODELS = ("plumb_bob", "rational_polynomial", "radtan", "radial-tangential", "pinhole", "none", "")
-FISHEYE_MODELS = ("equidistant", "equi", "fisheye", "kannala_brandt")
+PINHOLE_MODELS = (
+    "plumb_bob",
+    "rational_polynomial",
+    "radtan",
+    "radial-tangential",
+    "pinhole",
+    "brown_conrady",
+    "none",
+    "",
+)
+FISHEYE_MODELS = ("equidistant", "equi", "fisheye", "kannala_brandt", "kannala_brandt4")
 
 
 class Untrusted(Exception):
@@ -54,7 +63,9 @@ def lens_from_matrix(matrix: Sequence[float], model: str, coefficients: Sequence
     if fx == 0:
         raise Untrusted("the camera is uncalibrated (its camera matrix is zero)")
     distortion = tuple(float(value) for value in np.trim_zeros(list(coefficients), "b"))
-    model = model.strip().lower()
+    model = "_".join(model.lower().split())
+    if model.endswith("brown_conrady") and not distortion:  # librealsense's variants differ only in distorting.
+        model = "none"
     if model not in PINHOLE_MODELS + FISHEYE_MODELS:
         raise Untrusted(f"its distortion model '{model}' is not supported")
     kind, most = (KannalaBrandt, 4) if model in FISHEYE_MODELS else (Pinhole, 12)

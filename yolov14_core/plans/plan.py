@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from yolov14_core.camera.lenses import Lens
 from yolov14_core.detections import Detections
 from yolov14_core.picture import Image, Picture
 
@@ -24,7 +25,9 @@ class Plan(Protocol):
     view: str
     reason: str
     """Why the camera has this view, for the log."""
+    lens: Lens | None
+    """The frame's lens, from metadata, settings or the frame itself."""
     wraps: bool
-    """Whether a canvas's left and right edges join, so that the network uses its panoramic modules."""
+    """Whether the first canvas's left and right edges join, so that the network uses its panoramic modules."""
 
     def render(self, picture: Picture, gravity: tuple[float, float, float] | None) -> Rendering: ...

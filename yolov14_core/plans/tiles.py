@@ -1,0 +1,84 @@
+"""Upright projections of a part of the sphere onto a rectangle of a canvas."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from yolov14_core.camera.distortion import Array
+from yolov14_core.picture import Size
+
+STEP = 8
+"""Canvas pixels between the rays that go through the lens. Those between are interpolated."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tile(ABC):
+    """A projection's plane is in radians at its origin, with x to the right and y down."""
+
+    canvas: int
+    rect: tuple[int, int, int, int]
+    """Left, top, right and bottom in the canvas."""
+    axes: Array
+    """Rows right, down and ahead of the projection, in the optical frame."""
+    centre: tuple[float, float]
+    """The point of the plane in the middle of the rectangle."""
+    scale: tuple[float, float]
+    """Pixels for each unit of the plane, across and down."""
+    shared: tuple[bool, bool, bool, bool]
+    """For each side of the rectangle, whether the scene beyond it is on a canvas too."""
+    closed: bool = False
+    """Whether it goes once round, on a canvas that wraps. Boxes may then run past its sides."""
+
+    def rays(self, x: Array, y: Array) -> Array:
+        """Unit rays in the optical frame for canvas coordinates, which broadcast against each other."""
+        left, top, right, bottom = self.rect
+        across = (x - (left + right) / 2) / self.scale[0] + self.centre[0]
+        down = (y - (top + bottom) / 2) / self.scale[1] + self.centre[1]
+        own = np.empty((*np.broadcast_shapes(x.shape, y.shape), 3), np.float32)
+        own[..., 0], own[..., 1], own[..., 2] = self._rays(across, down)
+        return (own.reshape(-1, 3) @ self.axes.astype(np.float32)).reshape(own.shape)
+
+    @abstractmethod
+    def _rays(self, x: Array, y: Array) -> tuple[Array, Array, Array]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Band(Tile):
+    """Longitude and latitude about gravity. Everything in it is upright, and stretched sideways towards the poles."""
+
+    def _rays(self, x: Array, y: Array) -> tuple[Array, Array, Array]:
+        level = np.cos(y)
+        return level * np.sin(x), np.sin(y), level * np.cos(x)
+
+
+@dataclass(frozen=True, eq=False)
+class Disc(Tile):
+    """Stereographic: everything in it keeps its shape, and what is near its vertical centre line is upright."""
+
+    def _rays(self, x: Array, y: Array) -> tuple[Array, Array, Array]:
+        gain = 4 / (4 + x * x + y * y)
+        return gain * x, gain * y, 2 * gain - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Canvases, and the tiles on them."""
+
+    sizes: Sequence[Size]
+    tiles: Sequence[Tile]
+    wraps: bool
+    """Whether the first canvas's left and right edges join."""
+
+    @cached_property
+    def grids(self) -> list[Array]:
+        """For each tile, the rays of a coarse grid that starts at its top left corner."""
+        grids = []
+        for tile in self.tiles:
+            left, top, right, bottom = tile.rect
+            x = np.arange(left, right + STEP, STEP, dtype=np.float32)
+            y = np.arange(top, bottom + STEP, STEP, dtype=np.float32)
+            grids.append(tile.rays(x[None], y[:, None]))
+        return grids
