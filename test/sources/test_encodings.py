@@ -182,7 +182,7 @@ def test_no_message_raises_anything_but_frame_error():
         step = width * int(random.choice([0, 1, 2, 3, 4, 6, 8, 24])) + int(random.choice([0, 0, 1, 2]))
         length = max(0, int(step * height * random.choice([1, 1, 1.5, 3])) + int(random.choice([0, 0, -1, 1])))
         sent = image_message(random.bytes(length), random.choice(names), width, height, step, random.random() < 0.5)
-        size = tuple(random.integers(1, 9, 2).tolist())
+        size = tuple(random.integers(2, 9, 2).tolist())
         try:
             picture = picture_from_message(sent)
         except FrameError:

@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Final
 
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -17,7 +18,7 @@ from yolov14_core.sources.bags.types import standard_types
 from yolov14_core.sources.source import Source
 from yolov14_core.sources.topics import name_cameras
 
-_VERSION = 8  # Version 9 turned the QoS profiles from a string into a list, which Humble cannot parse.
+_VERSION: Final = 8  # Version 9 turned the QoS profiles from a string into a list, which Humble cannot parse.
 
 
 class DetectionBag(Output):

@@ -20,7 +20,7 @@ _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _SIGNATURES = {b"\xff\xd8": "JPEG", b"\x89P": "PNG"}
 _END_MARKS = {"JPEG": b"\xff\xd9", "PNG": b"IEND"}
 _REDUCED = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
-_ORIENTATION_TAG = 0x0112
+_WIDTH_TAG, _HEIGHT_TAG, _ORIENTATION_TAG = 0x100, 0x101, 0x112
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Header:
 
     format: str
     size: Size
-    """As stored, before any rotation."""
+    """Before `orientation` is applied."""
     orientation: int
     """As in EXIF: 1 is upright."""
     length: int
@@ -52,7 +52,11 @@ def read_header(file: IO[bytes]) -> Header:
         raise FrameError(f"The data is in no known picture format ({', '.join(_FORMATS)}).") from None
     check_size(*opened.size)
     name = "JPEG" if opened.format == "MPO" else str(opened.format)  # Drones and phones append previews.
-    return Header(name, opened.size, _orientation(opened.info.get("exif")), file.tell())
+    size = opened.size
+    if tags := getattr(opened, "tag_v2", None):  # OpenCV always turns a TIFF upright, and only recent Pillows do.
+        width, height = tags[_WIDTH_TAG], tags[_HEIGHT_TAG]
+        size = (height, width) if tags.get(_ORIENTATION_TAG) in range(5, 9) else (width, height)
+    return Header(name, size, _orientation(opened.info.get("exif")), file.tell())
 
 
 def _orientation(exif: bytes | None) -> int:
@@ -61,7 +65,7 @@ def _orientation(exif: bytes | None) -> int:
     tags = PIL.Image.Exif()
     try:
         tags.load(exif)
-        orientation = tags.get(_ORIENTATION_TAG)
+        orientation = tags.get(_ORIENTATION_TAG, 1)
     except (SyntaxError, OSError, ValueError, struct.error):
         return 1
     return int(orientation) if orientation in range(1, 9) else 1

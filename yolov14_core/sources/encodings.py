@@ -142,7 +142,7 @@ class PackedYuvPicture:
     def bgr(self, size: Size | None = None) -> Image:
         width, height = size or self.size
         pixels = self._rows.reshape(self.size[1], -1, 2)
-        if width % 2 == 0 and 2 * width <= self.size[0]:
+        if width % 2 == 0 and 3 * width <= self.size[0]:  # Below that, converting first is quicker.
             # Resizing whole pixels is right for luma, and resizing whole pairs is right for chroma.
             pixels = resize(pixels, size)
             pairs = resize(self._rows.reshape(self.size[1], -1, 4), (width // 2, height))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from yolov14_core.camera import Camera
 from yolov14_core.errors import FrameError, InputError
@@ -86,7 +87,7 @@ class Video:
             if limit.admits(stamp):
                 decoded, pixels = self._capture.retrieve()
                 if decoded:
-                    yield Frame(str(self._path), ArrayPicture(pixels), round(stamp, 6), self._camera)
+                    yield Frame(str(self._path), ArrayPicture(np.asarray(pixels)), round(stamp, 6), self._camera)
                 else:
                     self._report(f"the frame at {stamp:.2f} s is damaged")
         # Some containers only estimate the count from their length, which a sound track may stretch.
