@@ -20,7 +20,7 @@ WARPS = {
     "tilted": Fisheye(SMALL, pitch=(-60, 60), roll=(-180, 180)),
     "double sphere": Fisheye((720, 640), 200, DoubleSphere(150, 150, 350, 325, xi=-0.2, alpha=0.6), off_axis=40),
     "unified": Fisheye(SMALL, 200, Unified(420, 420, 320, 320, xi=1.5, distortion=(-0.1, 0.02, 0, 0))),
-    "aerial": Aerial((960, 540), roll=(-30, 30), span=0.4),
+    "aerial": Aerial((960, 540), pitch=(-45, -25), roll=(-30, 30), span=0.4),
     "seam": Panorama(1024),
     "polar": Panorama(1024, "anywhere", latitude=(-65, 65)),
 }

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from yolov14_core.camera import Camera
+from yolov14_core.camera.lenses import Lens
 from yolov14_core.detections import Detections
 from yolov14_core.detector import Detector
 from yolov14_core.errors import FrameError
@@ -42,11 +43,14 @@ def run_detector(
             true_camera = frame.camera or camera or detector.camera
             told = Frame(frame.source, frame.picture, camera=Camera(view="pinhole")) if plain else frame
             try:
-                found, seconds = _timed(detector, told, told.camera or true_camera)
+                found, lens, seconds = _timed(detector, told, told.camera or true_camera)
+                if plain and not true_camera.calibration and true_camera.optics(frame.picture.size).lens:
+                    # Such a lens is fitted to the image circle, and both runs must measure angles with the same one.
+                    lens = detector.prepare(frame.picture, true_camera).plan.lens
             except FrameError as error:
                 unreadable.append((sample, error))
                 continue
-            run.add(index, sample, true_camera, found)
+            run.add(index, sample, true_camera, found, lens)
             run.latencies.append(seconds)
             views[found.view] = None
         settings = {**detector.settings.values(), "backend": detector.backend}
@@ -71,7 +75,7 @@ def _confidence(detector: Detector, confidence: float) -> Iterator[None]:
         detector.update(confidence=before)
 
 
-def _timed(detector: Detector, frame: Frame, camera: Camera) -> tuple[Detections, float]:
+def _timed(detector: Detector, frame: Frame, camera: Camera) -> tuple[Detections, Lens | None, float]:
     """Compiling for a new shape happens once for each camera, so it is no part of a frame's latency."""
     start = time.perf_counter()
     job = detector.prepare(frame.picture, camera, frame.gravity)
@@ -81,4 +85,4 @@ def _timed(detector: Detector, frame: Frame, camera: Camera) -> tuple[Detections
     start = time.perf_counter()
     detector.infer(job)
     found = detector.finish(job)
-    return found, seconds + time.perf_counter() - start
+    return found, job.plan.lens, seconds + time.perf_counter() - start

@@ -63,14 +63,16 @@ class Run:
             )
         return cls(name, labelled, classes, settings={"map": "; ".join(rules)} if rules else {})
 
-    def add(self, index: int, sample: Sample, camera: Camera, found: Detections) -> None:
-        """Keep what was found in a sample, in terms of the scored classes."""
+    def add(self, index: int, sample: Sample, camera: Camera, found: Detections, lens: Lens | None = None) -> None:
+        """Keep what was found in a sample, in terms of the scored classes. `lens` overrides the camera's."""
         size = sample.frame.picture.size
         labels = _relabel(sample.labels, self.labelled.class_names, self.classes)
         wraps = "panoramic" in (found.view, camera.settings.view)
         found = _rename(found, self.classes)
         self.outcomes.append(
-            Outcome(index, sample.name, sample.camera_name, size, labels, found, camera.optics(size).lens, wraps)
+            Outcome(
+                index, sample.name, sample.camera_name, size, labels, found, lens or camera.optics(size).lens, wraps
+            )
         )
 
     def account_for(self, unreadable: Sequence[tuple[Sample, FrameError]]) -> None:

@@ -22,7 +22,7 @@ class Aerial:
     size: Size = (1920, 1080)
     fov: float = 70.0
     """Degrees across the output's width."""
-    pitch: Range = (-45.0, -25.0)
+    pitch: Range = -35.0
     roll: Range = 0.0
     span: Range = (0.25, 0.4)
     """The picture's longer side before foreshortening, as a share of the output's width."""
