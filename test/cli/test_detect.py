@@ -1,9 +1,12 @@
 """`yolov14 detect`, with the real model."""
 
 import json
+import signal
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -66,7 +69,9 @@ def video_facts(path):
 
 def test_a_real_process_prints_only_json_and_obeys_settings(bag, weights):
     words = [bag, "--weights", weights, "--json", "-", "--classes", "person", "--confidence", "0.5", "--streams", "2"]
-    done = subprocess.run([sys.executable, "-m", "yolov14_core", "detect", *words], capture_output=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "yolov14_core", "detect", *words], capture_output=True, check=True, timeout=120
+    )
     names = [[found["class"] for found in line["detections"]] for line in parsed(done.stdout)]
     assert names == [["person"], []] * 6
     assert b"12 frames" in done.stderr
@@ -91,7 +96,9 @@ def test_a_folder_gives_json_and_pictures_by_name(detect, detector, photos):
 
 def test_a_broken_file_is_named_and_the_rest_is_done(detect, photos, caplog):
     (photos / "b3.jpg").write_bytes((photos / "ä.jpg").read_bytes()[:9000])
+    (photos / "phone.HEIC").touch()
     status, out, err = detect(photos, "--json", "-")
+    assert "phone.HEIC" in caplog.text
     assert (status, len(parsed(out))) == (1, 3)
     assert "b3.jpg: The JPEG is truncated" in caplog.text
     assert "1 of 4 frames could not be read" in err
@@ -148,6 +155,20 @@ def test_a_cut_off_bag_still_gives_whole_outputs(detect, bag):
     assert "cut off" in err
     with Bag("found.mcap") as found:
         assert (found.counts.total(), found.problems) == (3, [])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_leaves_whole_outputs(detect, detector, bag, monkeypatch, number):
+    stream = detector.stream
+
+    def interrupted(frames):
+        yield from stream(islice(frames, 4))
+        signal.raise_signal(number)
+
+    monkeypatch.setattr(verb, "Detector", lambda **_: SimpleNamespace(stream=interrupted))
+    assert detect(bag, "--json", "a.jsonl", "--output", "seen", "--bag", "found")[0] == 130
+    assert len(parsed(Path("a.jsonl").read_text())) == Bag("found").counts.total() == 4
+    assert video_facts("seen/front.mp4") == (2, 10, 640)
 
 
 def test_canvases_are_what_the_network_saw(detect, photos):

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import signal
 import sys
 import time
 import warnings
@@ -89,6 +90,8 @@ def _detect_all(detector: Detector, source: Source, outputs: list[Output], quiet
     objects: Counter[str] = Counter()
     done, broken, start = 0, 0, time.perf_counter()
     with ExitStack() as stack:
+        # Being told to stop, as by `timeout` or systemd, closes the outputs just as Ctrl-C does.
+        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         for output in outputs:
             stack.enter_context(closing(output))
         advance = (lambda: None) if quiet else stack.enter_context(progress("Detecting", source.total))

@@ -8,6 +8,7 @@ import cv2
 
 from yolov14_core.detections import Detections
 from yolov14_core.errors import Yolov14Error
+from yolov14_core.files import atomic_path
 from yolov14_core.frame import Frame
 from yolov14_core.outputs.draw import annotate
 from yolov14_core.outputs.output import Output
@@ -22,8 +23,8 @@ def write_picture(path: Path, bgr: Image) -> None:
     encoded, data = cv2.imencode(path.suffix.lower(), bgr)
     if not encoded:
         raise Yolov14Error(f"{path}: a picture of {bgr.shape[1]}×{bgr.shape[0]} does not fit this format.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data.data)
+    with atomic_path(path) as partial:
+        partial.write_bytes(data.data)
 
 
 def _own_names(files: Sequence[Path]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """From what the user named to its frames."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -15,6 +16,9 @@ from yolov14_core.sources.rate import RateLimit
 from yolov14_core.sources.source import Source, thinned
 from yolov14_core.sources.video import RAW_VIDEO_SUFFIXES, VIDEO_SUFFIXES, Video
 
+logger = logging.getLogger(__name__)
+
+_OTHER_FOOTAGE = (*VIDEO_SUFFIXES, ".heic", ".heif", ".avif", ".dng")
 Named = str | os.PathLike[str]
 
 
@@ -59,6 +63,10 @@ def _pictures(path: Path) -> list[Path]:
                 raise InputError(f"{path} is no picture, video or bag of a kind that can be read.") from None
         return [path]
     if pictures := list_pictures(path):
+        if unread := sorted(entry for entry in path.iterdir() if entry.suffix.lower() in _OTHER_FOOTAGE):
+            logger.warning(
+                "Skipping %d videos, raw or HEIF pictures in the folder, such as %s.", len(unread), unread[0]
+            )
         return pictures
     inside = sorted(entry for entry in path.iterdir() if entry.is_dir() or _is_video(entry))
     hint = f" Name what is in it, such as {inside[0]}." if inside else ""
