@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.floating[Any]]
+Array = NDArray[Any]
 Valid = NDArray[np.bool_]
 
 _FLATTEST_SLOPE = 0.03

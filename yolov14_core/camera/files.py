@@ -36,7 +36,9 @@ def read_calibration(name: str) -> Calibration:
         return _interpret(_document(Path(file).expanduser()), file, choice)
     except OSError as error:
         raise InputError(f"Cannot read the calibration {file}: {error.strerror}.") from None
-    except (_Malformed, yaml.YAMLError, UnicodeError) as error:
+    except RecursionError:
+        raise InputError(f"Cannot use the calibration {file}: it is nested too deeply.") from None
+    except (_Malformed, yaml.YAMLError) as error:
         raise InputError(f"Cannot use the calibration {file}: {error}.") from None
 
 

@@ -9,11 +9,12 @@ from yolov14_core.camera.distortion import Array
 from yolov14_core.camera.gravity import Gravity, angles_of, level_axes
 from yolov14_core.picture import Size
 from yolov14_core.plans.canvas import LARGEST_CANVAS, STRIDE, nearest_side
-from yolov14_core.plans.tiles import Band, Disc, Layout, Tile
+from yolov14_core.plans.tiles import Band, Disc, Layout, Patch, Tile
 
 _BAND_LIMIT, _ROUND_BAND_LIMIT, _FACED_BAND_LIMIT = np.radians([52, 60, 65]).tolist()
 _NOT_WORTH_A_CAP = math.radians(8)
 _CAP_OVERLAP = math.radians(11)
+_PAST_THE_POLE = math.radians(10)
 _SIDE_OVERLAP = math.radians(24)
 _NEAR_HORIZON = math.radians(28)
 _NEARLY_ROUND = math.radians(290)
@@ -23,21 +24,11 @@ _SQUEEZE, _STRETCH = 0.85, 1.2
 
 
 @dataclass(frozen=True)
-class _Patch:
-    """A rectangle of a projection's plane."""
-
-    axes: Array
-    centre: tuple[float, float]
-    width: float
-    height: float
-
-
-@dataclass(frozen=True)
 class Coverage:
     """What must be on the canvases, for one direction of gravity."""
 
-    band: _Patch | None
-    caps: list[_Patch]
+    band: Patch | None
+    caps: list[Patch]
     capped: tuple[bool, bool] = (False, False)
     """Whether a cap lies above the band, and below it."""
     facing: float = 0.0
@@ -71,15 +62,28 @@ def cover(rays: Array, gravity: Gravity, right: Array, slack: float = 0.0, caps:
         seen[side] = limit if capped[side] else min(seen[side], math.pi / 2)
         if capped[side]:
             behind = ((longitude < west) | (longitude > east)) & (sign * latitude > 0)
-            patches.append(_cap(rays[(sign * latitude > limit - _CAP_OVERLAP) | behind], level[1], right))
+            left_over = rays[(sign * latitude > limit - _CAP_OVERLAP) | behind]
+            if is_round and sign * gravity[2] < 0.5:
+                patches += _halves(left_over, level)
+            else:
+                patches.append(_cap(left_over, level[1], right))
         else:
             half = longitude[sign * latitude >= 0]
             west, east = float(half.min(initial=west)), float(half.max(initial=east))
-    band = _Patch(level, ((west + east) / 2, (seen[1] - seen[0]) / 2), east - west, max(seen[0] + seen[1], 0.01))
+    band = Patch(
+        level, ((west + east) / 2, (seen[1] - seen[0]) / 2), max(east - west, 0.01), max(seen[0] + seen[1], 0.01)
+    )
     return Coverage(band, patches, (capped[0], capped[1]), abs(gravity[2]))
 
 
-def _cap(rays: Array, down: Array, right: Array) -> _Patch:
+def _halves(rays: Array, level: Array) -> list[Patch]:
+    """Two caps for a pole, so that what is behind a panoramic camera is as upright as what is ahead."""
+    ahead = rays @ level[2]
+    halves = [(rays[sign * ahead > -_PAST_THE_POLE], sign * level[0]) for sign in (1, -1)]
+    return [_cap(half, level[1], right) for half, right in halves if len(half)]
+
+
+def _cap(rays: Array, down: Array, right: Array) -> Patch:
     """The stereographic rectangle round some rays, upright at their middle unless that is a pole."""
     ahead = rays.mean(axis=0) / np.linalg.norm(rays.mean(axis=0))
     upright = np.cross(down, ahead)
@@ -92,7 +96,7 @@ def _cap(rays: Array, down: Array, right: Array) -> _Patch:
     plane = 2 * own[:, :2] / (1 + own[:, 2:])
     low, high = plane.min(axis=0), plane.max(axis=0)
     (x, y), (width, height) = ((low + high) / 2).tolist(), np.maximum(high - low, 0.01).tolist()
-    return _Patch(axes, (x, y), width, height)
+    return Patch(axes, (x, y), width, height)
 
 
 @dataclass(frozen=True)
@@ -111,14 +115,15 @@ def choose_shapes(coverage: Coverage, pixels: float) -> Shapes:
     band, caps = coverage.band, coverage.caps
     if band is None:
         return Shapes(_best_size(caps[0].width / caps[0].height, min(pixels, LARGEST_CANVAS)), 1, None, False)
-    # Seen from above, people are foreshortened. Things at a pole are near, and so need fewer pixels.
-    height, cap_scale = band.height * (1 + 0.12 * coverage.facing), 0.52 + 0.13 * coverage.facing
+    # Seen from above, people are foreshortened. A pole that the camera faces matters; others are floor and sky.
+    height, cap_scale = band.height * (1 + 0.12 * coverage.facing), 0.5 + 0.45 * coverage.facing**2
     cap_size = None
     if caps:
         cap_width, cap_height = max(cap.width for cap in caps) * len(caps), max(cap.height for cap in caps)
         scale = cap_scale * math.sqrt(pixels / (band.width * height + cap_scale**2 * cap_width * cap_height))
         scale = min(scale, math.sqrt(LARGEST_CANVAS / (cap_width * cap_height)))
-        cap_size = nearest_side(scale * cap_width), nearest_side(scale * cap_height)
+        side = nearest_side(scale * cap_height + 4)
+        cap_size = nearest_side(min(side / cap_height, 1.2 * scale) * cap_width), side
         pixels -= cap_size[0] * cap_size[1]
     count = math.ceil(pixels / LARGEST_CANVAS)
     width = band.width if count == 1 else _segment_width(coverage, count)
@@ -150,10 +155,10 @@ def arrange(coverage: Coverage, shapes: Shapes) -> Layout:
     tiles = _bands(coverage, coverage.band, shapes)
     if shapes.caps:
         tiles += _discs(coverage.caps, shapes.count, shapes.caps, shared=True)
-    return Layout(sizes, tiles, shapes.wraps)
+    return Layout(sizes, tiles, shapes.wraps, coverage.band)
 
 
-def _bands(coverage: Coverage, band: _Patch, shapes: Shapes) -> list[Tile]:
+def _bands(coverage: Coverage, band: Patch, shapes: Shapes) -> list[Tile]:
     """The band in one piece, or in overlapping segments: on several canvases, or in rows on one that is too tall."""
     width, height = shapes.main
     closed = shapes.wraps and coverage.is_round
@@ -178,7 +183,7 @@ def _bands(coverage: Coverage, band: _Patch, shapes: Shapes) -> list[Tile]:
     return tiles
 
 
-def _discs(caps: list[_Patch], canvas: int, size: Size, shared: bool) -> list[Tile]:
+def _discs(caps: list[Patch], canvas: int, size: Size, shared: bool) -> list[Tile]:
     tiles: list[Tile] = []
     for index, cap in enumerate(caps):
         width, height = size[0] // len(caps), size[1]

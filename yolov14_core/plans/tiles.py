@@ -7,11 +7,22 @@ from functools import cached_property
 
 import numpy as np
 
-from yolov14_core.camera.distortion import Array
+from yolov14_core.camera.distortion import Array, Valid
 from yolov14_core.picture import Size
 
 STEP = 8
 """Canvas pixels between the rays that go through the lens. Those between are interpolated."""
+_BAND_EDGE = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """A rectangle of a projection's plane, before it has a place on a canvas."""
+
+    axes: Array
+    centre: tuple[float, float]
+    width: float
+    height: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +82,16 @@ class Layout:
     tiles: Sequence[Tile]
     wraps: bool
     """Whether the first canvas's left and right edges join."""
+    band: Patch | None = None
+    """The longitudes and latitudes that the band's tiles cover."""
+
+    def in_band(self, rays: Array) -> Valid:
+        if self.band is None:
+            return np.zeros(rays.shape[:-1], bool)
+        own = rays @ self.band.axes.T
+        longitude, latitude = np.arctan2(own[..., 0], own[..., 2]), np.arcsin(own[..., 1].clip(-1, 1))
+        across, down = np.abs(longitude - self.band.centre[0]), np.abs(latitude - self.band.centre[1])
+        return (across <= self.band.width / 2) & (down < self.band.height / 2 - _BAND_EDGE)
 
     @cached_property
     def grids(self) -> list[Array]:

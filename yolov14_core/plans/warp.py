@@ -57,12 +57,11 @@ class Warp:
 
     def draw(self, picture: Picture, fill: int = GREY) -> list[Image]:
         pixels = picture.bgr()
-        border = cv2.BORDER_WRAP if self._period else cv2.BORDER_CONSTANT
         canvases = [blank(size, pixels, fill) for size in self._layout.sizes]
         for tile, (first, second) in zip(self._layout.tiles, self._maps, strict=True):
             left, top, right, bottom = tile.rect
             part = canvases[tile.canvas][top:bottom, left:right]
-            cv2.remap(pixels, first, second, cv2.INTER_LINEAR, part, border, (fill,) * 3)
+            cv2.remap(pixels, first, second, cv2.INTER_LINEAR, part, cv2.BORDER_CONSTANT, (fill,) * 3)
         return canvases
 
     def sightings(self, found: Sequence[Detections]) -> list[Sightings]:
@@ -81,15 +80,16 @@ class Warp:
             sources = np.full(len(rows), 2 * number)
             if isinstance(tile, Band) and rect[2] - rect[0] > 6.2 * tile.scale[0]:  # Its two ends see the same.
                 sources += centres[rows, 0] > (rect[0] + rect[2]) / 2
-            parts.append(
-                Sightings(self._carry(tile, boxes), on_canvas.scores[rows], on_canvas.class_ids[rows], sources, cut)
-            )
+            left, top, right, bottom = boxes.T / 2
+            outlines = tile.rays(left + right + (right - left) * _COS, top + bottom + (bottom - top) * _SIN)
+            part = Sightings(self._enclose(outlines), on_canvas.scores[rows], on_canvas.class_ids[rows], sources, cut)
+            # What a cap shares with the band, the band shows larger and upright.
+            parts.append(part if isinstance(tile, Band) else part.select(~self._layout.in_band(outlines).all(axis=0)))
         return parts
 
-    def _carry(self, tile: Tile, boxes: Array) -> Array:
-        left, top, right, bottom = boxes.T / 2
-        outline = tile.rays(left + right + (right - left) * _COS, top + bottom + (bottom - top) * _SIN)
-        pixels = self._project(outline) + 0.5
+    def _enclose(self, outlines: Array) -> Array:
+        """The frame's box round each column of rays."""
+        pixels = self._project(outlines) + 0.5
         x, y = pixels[..., 0], pixels[..., 1]
         if self._period:
             laps = np.rint((x - np.roll(x, 1, axis=0)) / self._period).cumsum(axis=0)
@@ -113,8 +113,8 @@ class Warp:
 
     def _project(self, rays: Array) -> Array:
         pixels = project_everywhere(self._lens, self._turned(rays))
-        if self._period:
-            np.clip(pixels[..., 1], 0, self._size[1] - 1, out=pixels[..., 1])
+        if self._period:  # Half a pixel on the seam is not worth BORDER_WRAP, which is much slower.
+            np.clip(pixels[..., 0], 0, self._period - 1.001, out=pixels[..., 0])
         return pixels
 
     def _mend(self, tile: Tile, coarse_x: Array, x: Array, y: Array) -> None:
