@@ -25,6 +25,7 @@
   <!-- The launch files import these with the system's Python. The inference libraries come from pip. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>lifecycle_msgs</test_depend>

@@ -178,17 +178,20 @@ def cameras(args: argparse.Namespace) -> None:
     with closing(one), one.served() as node:
         one.play(args.seconds, 30)
         alone = resident(node)
-    four, answered, bare = Cameras(args, HD, 4), np.zeros(4), []
+    four, answered, bare, playing = Cameras(args, HD, 4), np.zeros(4), [], 0.0
     with closing(four), four.served() as node, peer("bare", args, HD) as detect:
         for _ in range(args.rounds):
             bare += detect(args.seconds)
             # Together the cameras offer a fifth more than the bare Detector can take.
             offered = round(1.2 * 1000 / np.mean(bare) / 4)
+            began = time.process_time()
             answered += [len(latencies) for latencies in four.play(args.seconds, offered)]
+            playing += (time.process_time() - began) / args.seconds / args.rounds
         shared = resident(node)
     rates, bare_rate = answered / args.rounds / args.seconds, 1000 / np.mean(bare)
     print(f"4 cameras, 720p at {offered} Hz each: {' + '.join(f'{rate:.1f}' for rate in rates)} = {rates.sum():.1f} Hz")
     print(f"  bare calls, back to back: {bare_rate:.1f} Hz; the node reaches {rates.sum() / bare_rate:.0%}")
+    print(f"  playing the cameras took {playing / len(os.sched_getaffinity(0)):.0%} of the cores from the node")
     print(f"Resident: {alone:.0f} MiB with one camera, {(shared - alone) / 3:.0f} MiB for each further one")
 
 

@@ -59,7 +59,7 @@ class LiveAttitude:
         self.buffer.add_transforms(message, static=True)
 
     def _leave_tf(self) -> None:
-        if self._transforms:
+        if self._transforms and self._static:
             self._transforms.close()
             self._node.destroy_subscription(self._static)
             self._transforms = self._static = None

@@ -9,7 +9,6 @@ from typing import Any
 
 from rclpy.exceptions import InvalidHandle
 from rclpy.node import Node
-from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
 from yolov14_core.detection_messages import DetectionMessages
@@ -19,13 +18,12 @@ from yolov14_core.frame import Frame
 from yolov14_core.live.config import CameraConfig
 from yolov14_core.live.health import WINDOW, Health
 from yolov14_core.live.scheduler import Scheduler
-from yolov14_core.outputs.draw import annotate
 from yolov14_core.sources.levels import WhiteLevel
 from yolov14_core.sources.messages import picture_from_message, stamp_seconds
 from yolov14_core.sources.rate import RateLimit
 from yolov14_core.sources.topics import CAMERA_INFO, IMAGE_TYPES, info_topic
+from yolov14_ros.annotated import Annotated
 from yolov14_ros.attitude import LiveAttitude
-from yolov14_ros.images import image_message
 from yolov14_ros.subscriptions import MatchedSubscription, message_class
 
 log = logging.getLogger(__name__)
@@ -78,7 +76,7 @@ class Feed:
         self._infos = MatchedSubscription(node, info, [CAMERA_INFO], self._on_info)
         self.attitude = LiveAttitude(node, name, config.camera.settings) if config.camera.settings.attitude else None
         self._detections = node.create_publisher(Detection2DArray, f"~/{name}/detections", 10)
-        self._annotated = node.create_publisher(Image, f"~/{name}/annotated", 1)
+        self._annotated = Annotated(node, f"~/{name}/annotated")
         self.slot = scheduler.add(self)
 
     def refresh(self) -> None:
@@ -94,7 +92,7 @@ class Feed:
             if source:
                 source.close()
         self._node.destroy_publisher(self._detections)
-        self._node.destroy_publisher(self._annotated)
+        self._annotated.close()
 
     def frame(self, arrival: Arrival) -> Frame:
         header = arrival.image.header
@@ -108,9 +106,10 @@ class Feed:
             self._detections.publish(_MESSAGES.array(found, arrival.image.header))
             now = self._node.get_clock().now().nanoseconds / 1e9
             self.health.published(now - stamp_seconds(arrival.image.header), time.monotonic() - arrival.at)
-            self.view = found.view
-            if self._annotated.get_subscription_count():
-                self._annotated.publish(image_message(annotate(frame.picture.bgr(), found), arrival.image.header))
+            if found.view != self.view:
+                self.view = found.view
+                log.info("%s: view %s: %s.", self.name, found.view, self.slot.reason)
+            self._annotated.show(frame.picture, found, arrival.image.header)
 
     def fail(self, arrival: Arrival, error: Exception) -> None:
         count = self.health.broken(str(error) or type(error).__name__)

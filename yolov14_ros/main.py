@@ -8,12 +8,12 @@ import threading
 from typing import NoReturn
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.rcutils_logger import RcutilsLogger
 from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
 from yolov14_ros import transport
+from yolov14_ros.spin import spin
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,9 @@ def main() -> NoReturn:
         logging.getLogger(package).addHandler(handler)
         logging.getLogger(package).setLevel(logging.INFO)
         logging.getLogger(package).propagate = False
+    logging.getLogger("yolov14_core.plans").setLevel(
+        logging.WARNING
+    )  # The node logs each view, with its camera's name.
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
@@ -66,17 +69,12 @@ def _run(stopping: threading.Event, handler: RosLog) -> int:
 
     node = DetectorNode(stopping)
     handler.logger = node.get_logger()
-    executor = SingleThreadedExecutor()
     try:
         node.start()
-        executor.add_node(node)
-        # The node's timers wake this loop several times a second, which also lets Python handle signals.
-        while not stopping.is_set():
-            executor.spin_once()
+        spin(node, stopping.is_set)
     except Yolov14Error as error:
         node.abort(error)
     finally:
         node.release()
-        executor.shutdown()
         node.destroy_node()
     return int(node.failed)

@@ -40,7 +40,7 @@ class DetectorNode(LifecycleNode):
         # Watching must go on while simulated time stands still.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1.0, self._report, clock=steady)
-        self.create_timer(0.05, self._watch, clock=steady)
+        self.create_timer(0.1, self._watch, clock=steady)
         self._refuse_invalid_transitions()
 
     def start(self) -> None:
@@ -62,12 +62,17 @@ class DetectorNode(LifecycleNode):
         self._deactivate()
         self._config = self._detector = None
 
+    def destroy_node(self) -> None:
+        super().destroy_node()
+        # It would keep the DDS participant alive, and leave its shared memory behind when the process ends.
+        self._state_machine.destroy_when_not_in_use()
+
     # rclpy swallows what these callbacks raise, without a word.
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._problem = None
         try:
-            wanted = config.read(self._settings.values())
+            wanted = config.read(self._with_remapped_image(self._settings.values()))
             check_topics(self, wanted)
             self._detector = self._load(wanted)
         except Exception as error:
@@ -85,6 +90,7 @@ class DetectorNode(LifecycleNode):
         except Exception as error:
             self._log(error)
             return FAILURE
+        self._detector = None  # The rig has it now, and may replace it.
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -97,6 +103,13 @@ class DetectorNode(LifecycleNode):
         return SUCCESS
 
     on_shutdown = on_error = on_cleanup
+
+    def _with_remapped_image(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Other image nodes take `-r image:=TOPIC`, so that works here too."""
+        remapped = self.resolve_topic_name("image") != self.resolve_topic_name("image", only_expand=True)
+        return (
+            values | {"image": "image"} if remapped and not (values.get("image") or values.get("cameras")) else values
+        )
 
     def _deactivate(self) -> None:
         if self._rig:

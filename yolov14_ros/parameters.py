@@ -1,8 +1,14 @@
 """The node's ROS parameters, declared from the settings' specs."""
 
-from collections.abc import Callable
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
+import yaml
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -10,6 +16,8 @@ from rclpy.parameter import Parameter
 from yolov14_core.errors import SettingError
 from yolov14_core.live import config
 from yolov14_core.settings import Spec
+
+log = logging.getLogger(__name__)
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
@@ -21,6 +29,7 @@ class Parameters:
         """`on_change` gets checked values before they are set, and refuses them by raising SettingError."""
         self._node, self._on_change = node, on_change
         # rclpy has no public way to list the overrides that nothing has declared, which are the mistyped ones.
+        _check_files(node.get_fully_qualified_name())
         given = config.parse(_ours(node._parameter_overrides))
         declared = [(name, given.get(name, spec.default), spec) for name, spec in config.SPECS.items()]
         names = [f"{camera}.{field}" for camera in given.get("cameras", ()) for field in config.CAMERA_SPECS]
@@ -51,7 +60,31 @@ class Parameters:
         return SetParametersResult(successful=True)
 
 
-def _ours(parameters: dict[str, Parameter]) -> dict[str, Any]:
+def _check_files(name: str) -> None:
+    """ROS passes over a file's sections for other nodes in silence, as when a namespace was added later."""
+    for option, path in pairwise(sys.argv):
+        if option == "--params-file":
+            # BaseLoader resolves no tags, and the files that launch writes have Python's.
+            sections = list(_sections(yaml.load(Path(path).read_bytes(), yaml.BaseLoader)))
+            patterns = (re.escape(one).replace(r"/\*\*", "(/.+)?").replace(r"\*", "[^/]+") for one in sections)
+            if not any(re.fullmatch(pattern, name) for pattern in patterns):
+                log.warning(
+                    "%s has no effect: it is for %s, and this node is %s. A section named /** fits any node.",
+                    path,
+                    ", ".join(sections) or "no node",
+                    name,
+                )
+
+
+def _sections(tree: Any, name: str = "") -> Iterator[str]:
+    for key, branch in tree.items() if isinstance(tree, dict) else ():
+        if key == "ros__parameters":
+            yield name
+        else:
+            yield from _sections(branch, f"{name}/{key.strip('/')}")
+
+
+def _ours(parameters: Mapping[str, Any]) -> dict[str, Any]:
     return {name: parameter.value for name, parameter in parameters.items() if not name.startswith(_ROS_OWN)}
 
 

@@ -59,7 +59,7 @@ class Player:
         self._node, self._bag = node, bag
         self._follower = Follower(node, detector)
         self._clock = node.create_publisher(Clock, "/clock", 10)
-        self._publishers = {}
+        self._publishers: dict[str, Any] = {}
         for topic, kind in bag.types.items():
             if kind in _PLAYED:
                 latched = kind == CAMERA_INFO or topic.endswith("/tf_static")

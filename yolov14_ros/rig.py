@@ -122,11 +122,18 @@ class Rig:
                     "Leaving %s: %s.", topic, "it holds depth" if feed.is_depth else "its camera has a better topic"
                 )
                 self._feeds.pop(name).close()
-        for name in sorted(chosen.keys() - self._feeds.keys()):
+        chosen_anew = sorted(chosen.keys() - self._feeds.keys())
+        for name in chosen_anew:
             self._add(name, CameraConfig(chosen[name], None, self._config.default_camera))
-        if _streams(self._config.model, len(self._feeds)) > self.detector.streams:
+        if chosen_anew and _streams(self._config.model, len(self._feeds)) > self.detector.streams:
+            self._add_streams()
+
+    def _add_streams(self) -> None:
+        try:
             self.detector = load_detector(replace(self.detector.settings, streams=None), len(self._feeds))
-            self._scheduler.use(self.detector)
+        except ModelError as error:
+            log.warning("The cameras go on sharing %d streams. %s", self.detector.streams, error)
+        self._scheduler.use(self.detector)
 
     def _model_failed(self, error: ModelError) -> None:
         """A model that has served no frame is bad. One that has, failed on this frame only."""

@@ -20,7 +20,7 @@ from vision_msgs.msg import Detection2DArray
 from yolov14_ros.images import image_message
 from yolov14_ros.process import node_process
 
-PATIENCE = 15
+PATIENCE = 60
 _numbers = itertools.count(1)
 
 

@@ -13,7 +13,7 @@ pytest.importorskip("rclpy")
 
 from geometry_msgs.msg import TransformStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from ros.harness import frame, header, names, photo
+from ros.harness import Robot, frame, header, names, photo
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu
 from tf2_msgs.msg import TFMessage
 
@@ -86,8 +86,6 @@ def test_it_finds_the_cameras_of_its_namespace(robot):
 
 def test_it_is_never_silent(robot, ros, weights):
     """Every kind of silence at once, since each takes 5 s. Simulated time stands still meanwhile."""
-    from ros.harness import Robot
-
     cameras = ["typo", "mute", "lossy", "wrong"]
     robot.start(cameras=cameras, use_sim_time=True, **{f"{name}__image": f"{name}/image" for name in cameras})
     empty = Robot(weights).start()

@@ -179,8 +179,8 @@ def test_camera_info_turns_the_pose_along_the_bearing(running, driver):
         running.until(agrees, lambda info=info: infos.publish(info))
 
 
-def test_a_compressed_topic_is_known_by_its_type(robot):
-    heard = robot.start(image="jpegs").listen("camera/detections")
+def test_a_remapped_compressed_topic_is_known_by_its_type(robot):
+    heard = robot.start(["-r", "image:=jpegs"]).listen("camera/detections")
     sent = CompressedImage(header=header(), format="rgb8; jpeg compressed bgr8")
     sent.data = array("B", cv2.imencode(".jpg", photo("chelsea"))[1].tobytes())
     assert "cat" in names(robot.answer(robot.node.create_publisher(CompressedImage, "jpegs", 1), sent, heard))

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
@@ -35,6 +36,16 @@ def test_a_bad_model_file_ends_the_process_with_its_cause(robot, tmp_path):
     (tmp_path / "cut.onnx").write_bytes(b"\x08\x09\xff not a model")
     assert robot.start(weights=str(tmp_path / "cut.onnx")).exit_status() == 1
     assert "cut.onnx" in robot.log
+
+
+def test_a_parameter_file_for_another_name_is_reported(robot, tmp_path):
+    arguments = []
+    for name, section in (("other", "yolov14"), ("any", "/**/yolov14"), ("exact", f"{robot.namespace}/yolov14")):
+        (tmp_path / f"{name}.yaml").write_text(f"{section}:\n  ros__parameters:\n    classes: []\n    iou: 1\n")
+        arguments += ["--params-file", str(tmp_path / f"{name}.yaml")]
+    assert robot.start(arguments, autostart=False).get("iou") == 1.0
+    robot.until(lambda: "other.yaml has no effect: it is for /yolov14" in robot.log)
+    assert robot.log.count("has no effect") == 1
 
 
 def test_transitions_repeat_without_a_leak_and_invalid_ones_are_refused(robot):
@@ -71,8 +82,10 @@ def test_a_signal_ends_it_cleanly(robot, number):
     publisher = robot.node.create_publisher(Image, "cam", 1)
     robot.answer(publisher, frame(photo()), heard)
     publisher.publish(frame(photo()))
+    locks = [Path(file.path) for file in psutil.Process(robot.process.pid).open_files()]
     robot.process.send_signal(number)
     assert robot.exit_status() == 0 and "[ERROR]" not in robot.log
+    assert not [lock for lock in locks if lock.match("/dev/shm/fastrtps_*_el") and lock.exists()]
 
 
 def test_a_signal_does_not_wait_for_the_model(robot, tmp_path):

@@ -36,7 +36,7 @@ def _stacked(canvases: Sequence[Image]) -> Image:
 
 def _cell(image: Image, caption: str) -> Image:
     scale = min((_CELL[0] - 12) / image.shape[1], (_CELL[1] - 8) / image.shape[0])
-    small = np.asarray(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+    small = np.asarray(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
     band = np.full((28, _CELL[0], 3), _PAPER, np.uint8)
     left = (_CELL[0] - cv2.getTextSize(caption, cv2.FONT_HERSHEY_SIMPLEX, 0.6, 1)[0][0]) // 2
     cv2.putText(band, caption, (left, 21), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (30, 30, 30), 1, cv2.LINE_AA)

@@ -1,4 +1,4 @@
-"""A ceiling fisheye, a panoramic camera and a banking drone, each looking at photos that stand on a lawn.
+"""A ceiling fisheye, a tilted panoramic camera and a banking drone, each looking at photos that stand on a lawn.
 
 The photos come with scikit-image. `astronaut` is NASA's and in the public domain. The others are CC0: `camera` by
 Lav Varshney, `chelsea` by Stefan van der Walt, `coffee` by Rachel Michetti, and the `grass` texture.
@@ -46,22 +46,24 @@ def scenes() -> list[Scene]:
 def _fisheye() -> Scene:
     focal = 1080 / float(np.radians(190))
     sensor = Sensor(KannalaBrandt(focal, focal, 539.5, 539.5, distortion=(0.0,) * 4), (1080, 1080), fov=190)
-    photos = [("astronaut", 170, -33, 48), ("chelsea", 85, -33, 58), ("coffee", 260, -33, 58), ("camera", 355, -33, 48)]
+    photos = [("astronaut", 140, -28, 46), ("chelsea", 50, -28, 56), ("coffee", 230, -28, 56), ("camera", 320, -28, 46)]
     return Scene("fisheye", _photograph(sensor, gravity_at(0, -90), photos), sensor, {"mount": "down"})
 
 
 def _panorama() -> Scene:
     sensor = Sensor(Equirectangular.covering((1920, 960)), (1920, 960))
     photos = [("astronaut", 184, 0, 60), ("chelsea", 280, 0, 65), ("camera", 0, 0, 60), ("coffee", 90, -10, 65)]
-    return Scene("panorama", _photograph(sensor, gravity_at(0, 0), photos), sensor, {"view": "panoramic"})
+    return Scene(
+        "panorama", _photograph(sensor, gravity_at(20, 0), photos), sensor, {"view": "panoramic", "roll": 20.0}
+    )
 
 
 def _drone() -> Scene:
     sensor = Sensor(Pinhole(1400.0, 1400.0, 959.5, 539.5), (1920, 1080))
-    pitch, bank = -35.0, float(np.radians(30))
+    pitch, bank = -35.0, float(np.radians(18))
     level = gravity_at(0, pitch)
     gravity = (float(np.sin(bank)), float(np.cos(bank) * level[1]), float(np.cos(bank) * level[2]))
-    photos = [("astronaut", -24, -18, 6), ("chelsea", -10, -33, 8), ("camera", 6, -23, 6), ("coffee", 18, -40, 8)]
+    photos = [("astronaut", -18, -22, 8), ("chelsea", -8, -40, 10), ("camera", 8, -28, 8), ("coffee", 24, -44, 10)]
     image = _photograph(sensor, gravity, photos)
     return Scene("drone", image, sensor, {"view": "drone", "pitch": pitch}, gravity, bank)
 

@@ -107,15 +107,26 @@ def _median(values: list[float]) -> float | None:
 def _loss(stamps: list[float], infos: int) -> str | None:
     if infos - len(stamps) >= max(_FEWEST, _LOSS_WORTH_TELLING * infos):
         return f"{infos} CameraInfo messages arrived with {len(stamps)} images"
-    gaps = sorted(later - earlier for earlier, later in pairwise(stamps) if later > earlier)
-    if len(gaps) < _FEWEST:
+    gaps = [later - earlier for earlier, later in pairwise(stamps) if later > earlier]
+    if len(gaps) <= _FEWEST:
         return None
+    gaps.remove(max(gaps))  # It may be a pause.
     # The shortest gaps are the camera's period, and lost frames leave whole multiples of it. Jitter does not.
-    period = statistics.median(gap for gap in gaps if gap < 1.5 * gaps[len(gaps) // 10])
-    steps = [gap / period for gap in gaps]
-    skips = [round(step) - 1 for step in steps if step > 1.5]
-    regular = sum(abs(step - round(step)) < 0.25 for step in steps) >= 0.8 * len(steps)
-    sent = len(stamps) + sum(skips)
-    if regular and len(skips) >= 3 and sum(skips) >= _LOSS_WORTH_TELLING * sent:
-        return f"the stamps skip {sum(skips)} of {sent} frames"
+    period = _period(gaps)
+    steps = [max(round(gap / period), 1) for gap in gaps]
+    regular = sum(abs(gap / period - step) < 0.25 for gap, step in zip(gaps, steps, strict=True)) >= 0.8 * len(gaps)
+    # A camera that halves its rate in the dark changes its step once. Loss changes it again and again.
+    scattered = sum(one != other for one, other in pairwise(steps)) >= _FEWEST
+    lost = sum(steps) - len(steps)
+    if regular and scattered and lost >= _LOSS_WORTH_TELLING * sum(steps):
+        return f"the stamps skip {lost} of {sum(steps)} frames"
     return None
+
+
+def _period(gaps: list[float]) -> float:
+    """Start from a short gap, and refine that with each longer one."""
+    gaps = sorted(gaps)[len(gaps) // 40 :]
+    total, steps = gaps[0], 1
+    for gap in gaps[1:]:
+        total, steps = total + gap, steps + max(round(gap * steps / total), 1)
+    return total / steps

@@ -121,7 +121,7 @@ class Scheduler:
     def _take(self) -> _Turn | None:
         with self._changed:
             while not self._closed:
-                slot = next((slot for slot in self._slots if slot.message is not None and not slot.compiling), None)
+                slot = next(filter(self._is_ready, self._slots), None)
                 if slot is None:
                     self._changed.wait()
                     continue
@@ -138,6 +138,11 @@ class Scheduler:
                 self._slots.append(slot)
                 return turn
         return None
+
+    def _is_ready(self, slot: Slot) -> bool:
+        """A camera whose frames are slow to decode must leave a thread for the others."""
+        share = len(self._workers) - (len(self._slots) > 1)
+        return slot.message is not None and not slot.compiling and slot.in_progress < share
 
     def _serve(self, turn: _Turn, detector: Detector) -> None:
         slot, began = turn.slot, time.monotonic()

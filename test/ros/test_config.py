@@ -1,0 +1,110 @@
+"""Parameters, launch arguments, the shipped files and the transport's environment. No ROS."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from yolov14_core.errors import InputError, SettingError
+from yolov14_core.live import config
+from yolov14_ros import launching, transport
+
+ROOT = Path(__file__).parents[2]
+
+
+def flat(tree, prefix=""):
+    for key, value in tree.items():
+        yield from flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+
+def test_image_alone_is_one_camera_and_nothing_is_a_search():
+    assert config.read({"image": "/a", "roll": 90}).cameras["camera"].camera.settings.roll == 90.0
+    searching = config.read({"image": "", "cameras": "", "mount": "Down"})
+    assert not searching.cameras and searching.default_camera.settings.mount == "down"
+
+
+@pytest.mark.parametrize("cameras", [["front", "top"], "front,top", "[front, top]", "['front', \"top\"]"])
+def test_cameras_inherit_what_they_do_not_set(cameras):
+    shared = {"cameras": cameras, "max_rate": "10", "pitch": -20, "front.image": "a", "top.image": "b"}
+    front, top = config.read(shared | {"top.max_rate": 0, "top.mount": "up", "front.pitch": ""}).cameras.values()
+    assert (front.camera.settings.max_rate, top.camera.settings.max_rate) == (10, 0)
+    assert front.camera.settings.pitch == -20 and top.camera.gravity == pytest.approx((0, 0, -1))
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"cameras": "front", "front.veiw": "drone"}, "Did you mean 'view'"),
+        ({"cameras": "front", "front.image": "a", "frnt.view": "drone"}, "Did you mean 'front'"),
+        ({"front.image": "a"}, "Add 'front' to the setting 'cameras'"),
+        ({"cameras": "front", "front.confidence": 0.5}, "all cameras share 'confidence'"),
+        ({"cameras": "front", "front.image": "a", "front.roll": "left"}, "'front.roll' cannot be 'left'"),
+        ({"cameras": "front"}, "set 'front.image'"),
+        ({"cameras": "a,b", "image": "x"}, "NAME.image"),
+        ({"cameras": "a,a"}, "twice"),
+        ({"cameras": "/front/image_raw"}, "cannot name a camera"),
+        ({"threshold": 0.5}, "The settings are .*confidence"),
+    ],
+)
+def test_mistakes_are_named(values, cause):
+    with pytest.raises(SettingError, match=cause):
+        config.read(values)
+
+
+@pytest.mark.parametrize("name", ["fisheye", "panoramic", "drone", "multi_camera"])
+def test_shipped_files_and_their_commented_settings_are_valid(name):
+    text = launching.parameter_file(name).read_text()
+    assert config.read(dict(flat(yaml.safe_load(text)["/**"]["ros__parameters"]))).cameras
+    offered = re.sub(r"^( +)# (\w+: )", r"\1\2", text, flags=re.MULTILINE)
+    assert config.parse(dict(flat(yaml.safe_load(offered)["/**"]["ros__parameters"])))
+
+
+def test_a_missing_parameter_file_is_named():
+    with pytest.raises(InputError, match="Did you mean 'panoramic'"):
+        launching.parameter_file("panorama")
+
+
+def test_launch_passes_on_only_what_was_given_for_the_node():
+    given = {"view": "", "iou": "0.5", "top.image": "a", "robot_name": "r2", "confidnce": "1"}
+    assert launching.parameters(given) == {"iou": "0.5", "top.image": "a"}
+    typed = launching.typed_arguments(["ros2", "launch", "yolov14_ros", "replay.launch.py"], ["bag:=b", "confidnce:=1"])
+    assert typed == {"confidnce"} and "confidnce" in launching.parameters(given, typed)
+    assert launching.typed_arguments(["ros2", "launch", "my_robot", "detect.launch.py"], ["robot_name:=r2"]) is None
+
+
+def test_launch_files_need_only_what_rosdep_installs():
+    """`ros2 launch` runs on the system's Python, outside the virtual environment."""
+    code = (
+        "import sys; before = set(sys.modules); import yolov14_ros.launching\n"
+        "print(*{name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True, capture_output=True, text=True).stdout
+    allowed = {"numpy", "cv2", "yaml", "psutil", "yolov14_core", "yolov14_ros", "cython_runtime"}
+    assert {name for name in loaded.split() if not name.startswith("_")} <= allowed
+
+
+def test_the_profile_gives_way_to_the_users_own(monkeypatch, tmp_path):
+    monkeypatch.setattr(transport, "has_room", lambda: True)
+    assert Path(transport.environment({})[transport.PROFILE_VARIABLE]).is_file()
+    for name in (transport.PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE"):
+        assert transport.PROFILE_VARIABLE not in transport.environment({name: "mine.xml"})
+    monkeypatch.chdir(tmp_path)
+    Path("DEFAULT_FASTRTPS_PROFILES.xml").touch()
+    assert transport.PROFILE_VARIABLE not in transport.environment({})
+
+
+@pytest.mark.parametrize(("current", "kinds"), [({}, ["SHM", "UDPv4"]), ({"ROS_LOCALHOST_ONLY": "1"}, ["SHM"])])
+def test_the_profile_keeps_the_network_as_the_user_has_it(current, kinds):
+    tree = ElementTree.parse(transport.profile(current))
+    assert [kind.text for kind in tree.iterfind(".//{*}type")] == kinds
+    assert int(tree.findtext(".//{*}segment_size")) == transport.SEGMENT_BYTES
+
+
+def test_the_manual_lists_every_parameter_of_the_node():
+    manual = (ROOT / "docs" / "node.md").read_text()
+    for name in config.NodeSettings.specs() | config.TopicSettings.specs():
+        assert f"| `{name}` |" in manual

@@ -1,0 +1,53 @@
+"""Spins a node, with a short cut for messages.
+
+rclpy's executor rebuilds its wait set for every message, which takes half a millisecond with the GIL held: a fifth of
+a core for one IMU. Here one wait set serves until a timer or a service is due, and only those go to the executor.
+"""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+
+
+def spin(node: Node, stop: Callable[[], bool]) -> None:
+    """The node needs a timer, since `stop` is asked only after one. Its subscriptions' callbacks take one message each,
+    and neither create nor destroy anything."""
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        while not stop():
+            _take_messages(node)
+            executor.spin_once(0)
+    finally:
+        executor.shutdown()
+
+
+def _take_messages(node: Node) -> None:
+    subscriptions, timers, services = list(node.subscriptions), list(node.timers), list(node.services)
+    entities: list[Any] = [*subscriptions, *timers, *services]
+    with ExitStack() as in_use:
+        for handle in (node.context.handle, *(one.handle for one in entities)):
+            in_use.enter_context(handle)
+        waiting = rclpy_implementation.WaitSet(
+            len(subscriptions), 0, len(timers), 0, len(services), 0, node.context.handle
+        )
+        while True:
+            waiting.clear_entities()
+            for subscription in subscriptions:
+                waiting.add_subscription(subscription.handle)
+            for timer in timers:
+                waiting.add_timer(timer.handle)
+            for service in services:
+                waiting.add_service(service.handle)
+            waiting.wait(-1)
+            ready = waiting.get_ready_entities("subscription")
+            for subscription in subscriptions:
+                handle = subscription.handle
+                if handle.pointer in ready and (taken := handle.take_message(subscription.msg_type, subscription.raw)):
+                    subscription.callback(taken[0])
+            if waiting.get_ready_entities("timer") or waiting.get_ready_entities("service"):
+                return
