@@ -105,7 +105,7 @@ def test_one_of_several_cameras_must_be_chosen(tmp_path):
     ("text", "cause"),
     [
         ("", "no YAML keys"),
-        ("a: [", "line 1"),
+        ("a:\n\tb: 1", "not valid YAML on line 2"),
         ("a: " + "[" * 5000, "nested"),
         ("name: front", "none of camera_matrix"),
         ("<?xml version='1.0'?>", "XML"),
@@ -147,3 +147,12 @@ def test_damaged_files_give_a_lens_or_a_message(tmp_path):
             assert (optics.lens is None) == (optics.problem is not None)
             outcomes.add(optics.lens is None)
     assert outcomes == {"refused", True, False}
+
+
+def test_four_coefficients_without_a_model_are_not_guessed_at(tmp_path):
+    (path := tmp_path / "c.yaml").write_text("K: [400, 0, 320, 0, 400, 240, 0, 0, 1]\nD: [0.05, 0.01, -0.004, 0.001]")
+    assert "set lens to pinhole or equidistant" in Camera.load(path).optics((640, 480)).problem
+    for lens, kind in ("pinhole", Pinhole), ("equidistant", KannalaBrandt):
+        assert Camera.load(path, lens=lens).optics((640, 480)).lens == kind(
+            400, 400, 320, 240, (0.05, 0.01, -0.004, 0.001)
+        )

@@ -36,6 +36,8 @@ class Calibration:
     window: tuple[int, int, int, int] | None = None
     """Left, top, width and height of the part of that frame that is published."""
     binning: tuple[int, int] = (1, 1)
+    ambiguous: bool = False
+    """Whether the numbers could as well be a fisheye's as a pinhole's."""
 
     def for_frame(self, size: Size) -> Lens:
         """The checked lens of published frames of this size.
@@ -43,6 +45,11 @@ class Calibration:
         Raises:
             Untrusted: if the lens cannot be true, or the frame has another shape and so may be cropped anywhere.
         """
+        if self.ambiguous:
+            raise Untrusted(
+                "it names no distortion model, and pinholes and fisheyes both take four coefficients; "
+                "set lens to pinhole or equidistant"
+            )
         check(self.lens, self.size or size)
         if self.size is None and max(abs(self.lens.cx / size[0] - 0.5), abs(self.lens.cy / size[1] - 0.5)) > 0.1:
             raise Untrusted(
@@ -62,7 +69,7 @@ def lens_from_matrix(matrix: Sequence[float], model: str, coefficients: Sequence
     fx, skew, cx, _, fy, cy = matrix[:6]
     if fx == 0:
         raise Untrusted("the camera is uncalibrated (its camera matrix is zero)")
-    distortion = tuple(float(value) for value in np.trim_zeros(list(coefficients), "b"))
+    distortion = tuple(float(value) for value in np.trim_zeros(np.array(coefficients, float), "b"))
     model = "_".join(model.lower().split())
     if model.endswith("brown_conrady") and not distortion:  # librealsense's variants differ only in distorting.
         model = "none"
@@ -74,6 +81,10 @@ def lens_from_matrix(matrix: Sequence[float], model: str, coefficients: Sequence
     if not all(math.isfinite(value) for value in (fx, fy, cx, cy, skew, *distortion)):
         raise Untrusted("it holds values that are not finite")
     return kind(fx, fy, cx, cy, distortion, skew=skew)
+
+
+def is_ambiguous(model: str, coefficients: Sequence[float]) -> bool:
+    return not model.strip() and len(coefficients) == 4 and any(coefficients)
 
 
 def field_of_view(lens: Lens, size: Size, diagonal: bool = False) -> float:

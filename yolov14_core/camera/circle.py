@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from yolov14_core.camera.distortion import Array
 from yolov14_core.picture import Image, Size
 
 _SKETCH_SIDE = 320
@@ -97,7 +98,7 @@ def find_circle(pixels: Image) -> Circle | None:
     return None
 
 
-def _fit(rim: NDArray[np.float64], width: int, height: int) -> tuple[float, float, float] | None:
+def _fit(rim: Array, width: int, height: int) -> tuple[float, float, float] | None:
     """RANSAC over x² + y² = ax + by + c, among circles that could be a lens's, then least squares."""
     terms, squares = np.column_stack([rim, np.ones(len(rim))]), (rim * rim).sum(axis=1)
     triples = (_TRIPLES * len(rim)).astype(int)

@@ -1,13 +1,14 @@
 """Calibration files of ROS, Kalibr, CamOdoCal and OpenCV, and saved `topic echo` output."""
 
 import re
+import unicodedata
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import yaml
 
-from yolov14_core.camera.calibration import Calibration, Untrusted, lens_from_matrix
+from yolov14_core.camera.calibration import Calibration, Untrusted, is_ambiguous, lens_from_matrix
 from yolov14_core.camera.info import calibration_from_info
 from yolov14_core.camera.lenses import DoubleSphere, ExtendedUnified, KannalaBrandt, Lens, Pinhole, Unified
 from yolov14_core.errors import InputError, suggest
@@ -38,7 +39,12 @@ def read_calibration(name: str) -> Calibration:
         raise InputError(f"Cannot read the calibration {file}: {error.strerror}.") from None
     except RecursionError:
         raise InputError(f"Cannot use the calibration {file}: it is nested too deeply.") from None
-    except (_Malformed, yaml.YAMLError) as error:
+    except yaml.MarkedYAMLError as error:
+        where = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"Cannot use the calibration {file}: it is not valid YAML{where}: {error.problem}.") from None
+    except yaml.YAMLError:
+        raise InputError(f"Cannot use the calibration {file}: it is not UTF-8 text.") from None
+    except _Malformed as error:
         raise InputError(f"Cannot use the calibration {file}: {error}.") from None
 
 
@@ -46,7 +52,8 @@ def _document(path: Path) -> dict[str, Any]:
     if path.stat().st_size > _LARGEST_FILE:
         raise _Malformed(f"it is larger than {_LARGEST_FILE >> 20} MiB, so it is no calibration file")
     # OpenCV writes a directive that is not YAML. BaseLoader leaves every value as text and ignores OpenCV's tags.
-    text = re.sub(r"(?m)^%YAML.*$", "", path.read_text(encoding="utf-8-sig", errors="replace"))
+    text = unicodedata.normalize("NFKC", path.read_text(encoding="utf-8-sig", errors="replace"))
+    text = re.sub(r"(?m)^%YAML.*$", "", text)
     if text.lstrip().startswith("<"):
         raise _Malformed("it is XML; have OpenCV save it under a name that ends in .yaml")
     document = next((part for part in yaml.load_all(text, yaml.BaseLoader) if part), None)
@@ -133,7 +140,7 @@ def _kalibr(entry: dict[str, Any]) -> Calibration:
             lens = Unified(fx, fy, cx, cy, lens.distortion, xi=extra[0])
         else:
             lens = (ExtendedUnified if model == "eucm" else DoubleSphere)(fx, fy, cx, cy, *extra)
-    return Calibration(lens, _size(entry))
+    return Calibration(lens, _size(entry), ambiguous=model == "pinhole" and is_ambiguous(distortion, coefficients))
 
 
 def _camodocal(document: dict[str, Any]) -> Calibration:
@@ -185,4 +192,4 @@ def _matrices(document: dict[str, Any]) -> Calibration:
     lens = lens_from_matrix(matrix, model, coefficients)
     if "xi" in document and isinstance(lens, Pinhole):  # cv::omnidir
         lens = Unified(lens.fx, lens.fy, lens.cx, lens.cy, lens.distortion, *_scalars(document, "xi"), skew=lens.skew)
-    return Calibration(lens, _size(document))
+    return Calibration(lens, _size(document), ambiguous="xi" not in document and is_ambiguous(model, coefficients))

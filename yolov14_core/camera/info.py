@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from yolov14_core.camera.calibration import Calibration, lens_from_matrix
+from yolov14_core.camera.calibration import Calibration, is_ambiguous, lens_from_matrix
 
 _RECTIFIED = re.compile(r"(^|[/_])rect(ified)?($|[/_])")
 
@@ -26,12 +26,13 @@ def calibration_from_info(info: Any, rectified: bool) -> Calibration:
     """
     if rectified:
         projection = _numbers(info, "p")
-        lens = lens_from_matrix(projection[0:3] + projection[4:7], "none", ())
+        matrix, model, coefficients = projection[0:3] + projection[4:7], "none", []
     else:
-        lens = lens_from_matrix(_numbers(info, "k"), str(info.distortion_model), _numbers(info, "d"))
+        matrix, model, coefficients = _numbers(info, "k"), str(info.distortion_model), _numbers(info, "d")
+    lens = lens_from_matrix(matrix, model, coefficients)
     size = int(info.width), int(info.height)
     roi = getattr(info, "roi", None)
     left, top, width, height = (int(getattr(roi, name, 0)) for name in ("x_offset", "y_offset", "width", "height"))
     binning = max(int(getattr(info, "binning_x", 0)), 1), max(int(getattr(info, "binning_y", 0)), 1)
     window = (left, top, width, height) if width and height else None
-    return Calibration(lens, size if all(size) else None, window, binning)
+    return Calibration(lens, size if all(size) else None, window, binning, is_ambiguous(model, coefficients))

@@ -43,7 +43,7 @@ def _spanning(model: str, circle: Circle, fov: float) -> Lens:
 
 def _relabelled(calibration: Calibration, model: str, size: Size) -> Lens:
     """Read a calibration's numbers as another model's. Coefficients that make no sense there are dropped."""
-    lens = calibration.lens
+    lens, calibration = calibration.lens, replace(calibration, ambiguous=False)
     if lens.name == model:
         return calibration.for_frame(size)
     if not isinstance(lens, (Pinhole, KannalaBrandt)):

@@ -22,8 +22,8 @@ _STEEPEST_PITCH = 75.0
 _HARMLESS_ROLL, _HARMLESS_BANK = 3.0, 10.0
 _USUAL_BANK = 20.0
 _OVERVIEW_FROM = 2.0
-_OVERVIEW_PIXELS = 0.1 * UNIT
-_OVERVIEW_SMALLEST = 40
+_OVERVIEW_PIXELS = 0.2 * UNIT
+_OVERVIEW_SMALLEST = 48
 """The side, in its own pixels, from which the overview's boxes count."""
 
 

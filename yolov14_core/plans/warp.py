@@ -84,7 +84,9 @@ class Warp:
             outlines = tile.rays(left + right + (right - left) * _COS, top + bottom + (bottom - top) * _SIN)
             part = Sightings(self._enclose(outlines), on_canvas.scores[rows], on_canvas.class_ids[rows], sources, cut)
             # What a cap shares with the band, the band shows larger and upright.
-            parts.append(part if isinstance(tile, Band) else part.select(~self._layout.in_band(outlines).all(axis=0)))
+            if not isinstance(tile, Band):
+                part = part.select(np.flatnonzero(~self._layout.in_band(outlines).all(axis=0)))
+            parts.append(part)
         return parts
 
     def _enclose(self, outlines: Array) -> Array:
