@@ -73,16 +73,20 @@ class Monitor:
     def _silence(self, feed: Feed, report: Report) -> str | None:
         if report.silence < WINDOW:
             return None
+        suspect = feed.images.best_effort and not report.loss and self._node.count_publishers(feed.images.topic)
         return (
             f"No frames on {feed.images.topic} for {report.silence:.0f} s. "
             f"{feed.images.describe_publishers()} {describe_image_topics(self._node)}"
-        )
+        ) + (f" If it is sending, its frames may be too large for best effort. {_advice()}" if suspect else "")
 
     def _loss(self, feed: Feed, report: Report) -> str | None:
         if not (report.loss and feed.images.best_effort) or 0 < feed.frame_bytes < _LARGE_FRAME:
             return None
-        fix = transport.advice(get_rmw_implementation_identifier())
-        return f"Best-effort frames of {feed.images.topic} are being lost: {report.loss}. {fix}"
+        return f"Best-effort frames of {feed.images.topic} are being lost: {report.loss}. {_advice()}"
+
+
+def _advice() -> str:
+    return transport.advice(get_rmw_implementation_identifier())
 
 
 def _milliseconds(seconds: float | None) -> float | None:

@@ -104,6 +104,7 @@ def test_it_is_never_silent(robot, ros, weights):
     said = {name: next(line for line in robot.log.splitlines() if f"{name}: No frames" in line) for name in cameras}
     assert "Nothing publishes it" in said["typo"] and f"{robot.namespace}/typo/image/compressed" in said["typo"]
     assert f"{robot.namespace}/tester (sensor_msgs/msg/Image, best effort, volatile)" in said["mute"]
+    assert "too large for best effort" in said["mute"] and "too large" not in said["typo"]
     assert "sensor_msgs/msg/Imu" in said["wrong"] and "Its type must be" in said["wrong"]
     assert robot.status("mute")["level"] == 2
     advice = next(line for line in robot.log.splitlines() if "being lost" in line)

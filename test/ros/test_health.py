@@ -39,10 +39,10 @@ def test_a_stamp_from_another_clock_gives_no_latency():
     assert health.report().latency is None
 
 
-@pytest.mark.parametrize("lost", [0.4, 0.6, 0.8])
+@pytest.mark.parametrize("lost", [0.4, 0.6, 0.8, 0.95])
 @pytest.mark.parametrize("seed", range(5))
 def test_skipping_stamps_show_loss(lost, seed):
-    rng, stamps = np.random.default_rng(seed), steady(30)
+    rng, stamps = np.random.default_rng(seed), steady(30, 15)
     stamps += rng.normal(0, 0.001, len(stamps))
     assert "the stamps skip" in report(stamps[rng.random(len(stamps)) > lost]).loss
 
@@ -57,7 +57,7 @@ def test_camera_info_without_images_shows_loss():
         steady(30),
         np.zeros(100),
         np.r_[steady(30, 1), 4 + steady(30, 0.9)],
-        np.r_[steady(30, 2), 2 + steady(15, 2.9)],
+        np.r_[steady(30, 2), 2 + steady(15, 2)],
         np.delete(steady(30), [10, 50, 90, 120]),
         np.cumsum(np.random.default_rng(0).uniform(0.01, 0.06, 130)),
     ],

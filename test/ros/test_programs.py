@@ -79,6 +79,6 @@ def test_the_demo_finds_the_same_objects_with_and_without_the_node(ros, weights,
         return [sorted(line.split()[0] for line in lines if float(line[17:21]) > 0.4) for lines in scenes]
 
     assert classes(through_node) == classes(capsys.readouterr().out)
-    assert all({"person", "cat"} <= set(scene) for scene in classes(through_node))
+    assert all(scene.count("person") == 2 and {"cat", "cup"} <= set(scene) for scene in classes(through_node))
     for name, shape in (("fisheye", (1080, 1080)), ("panorama", (960, 1920)), ("drone", (1080, 1920))):
         assert cv2.imread(str(tmp_path / "node" / f"{name}.jpg")).shape[:2] == shape

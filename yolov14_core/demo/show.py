@@ -30,6 +30,7 @@ def show(title: str, found: Detections, annotated: Image, path: Path) -> None:
 
 
 def save(image: Image, path: Path) -> None:
+    """As a JPEG."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_path(path) as temporary:
-        temporary.write_bytes(np.asarray(cv2.imencode(path.suffix, image)[1]).tobytes())
+        temporary.write_bytes(np.asarray(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 85])[1]).tobytes())

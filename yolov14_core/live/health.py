@@ -6,12 +6,12 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
+
+from yolov14_core.live.loss import missing_images, skipped_stamps
 
 WINDOW = 5.0
 """Seconds over which figures are taken, and after which a camera without frames counts as silent."""
-_FEWEST = 4
-_LOSS_WORTH_TELLING = 0.25
+_KEPT_STAMPS = 64
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,9 @@ class Health:
         self._lock = threading.Lock()
         self._last_frame = clock()
         self._received = self._published = self._broken = 0
+        self._stamps: deque[float] = deque(maxlen=_KEPT_STAMPS)
         # Each event is the time at which it happened, and a value.
-        self._frames: deque[tuple[float, float]] = deque()
+        self._frames: deque[tuple[float, None]] = deque()
         self._infos: deque[tuple[float, None]] = deque()
         self._results: deque[tuple[float, tuple[float, float]]] = deque()
         self._errors: deque[tuple[float, str]] = deque(maxlen=1)
@@ -53,7 +54,8 @@ class Health:
         with self._lock:
             self._received += 1
             self._last_frame = self._clock()
-            self._frames.append((self._last_frame, stamp))
+            self._frames.append((self._last_frame, None))
+            self._stamps.append(stamp)
 
     def received_info(self) -> None:
         with self._lock:
@@ -89,7 +91,7 @@ class Health:
                 _median([processing for _, (_, processing) in self._results]),
                 now - self._last_frame,
                 self._errors[0][1] if self._errors else None,
-                _loss([stamp for _, stamp in self._frames], len(self._infos)),
+                missing_images(len(self._frames), len(self._infos)) or skipped_stamps(self._stamps),
             )
 
 
@@ -102,31 +104,3 @@ def _rate(times: list[float], now: float) -> float:
 
 def _median(values: list[float]) -> float | None:
     return statistics.median(values) if values else None
-
-
-def _loss(stamps: list[float], infos: int) -> str | None:
-    if infos - len(stamps) >= max(_FEWEST, _LOSS_WORTH_TELLING * infos):
-        return f"{infos} CameraInfo messages arrived with {len(stamps)} images"
-    gaps = [later - earlier for earlier, later in pairwise(stamps) if later > earlier]
-    if len(gaps) <= _FEWEST:
-        return None
-    gaps.remove(max(gaps))  # It may be a pause.
-    # The shortest gaps are the camera's period, and lost frames leave whole multiples of it. Jitter does not.
-    period = _period(gaps)
-    steps = [max(round(gap / period), 1) for gap in gaps]
-    regular = sum(abs(gap / period - step) < 0.25 for gap, step in zip(gaps, steps, strict=True)) >= 0.8 * len(gaps)
-    # A camera that halves its rate in the dark changes its step once. Loss changes it again and again.
-    scattered = sum(one != other for one, other in pairwise(steps)) >= _FEWEST
-    lost = sum(steps) - len(steps)
-    if regular and scattered and lost >= _LOSS_WORTH_TELLING * sum(steps):
-        return f"the stamps skip {lost} of {sum(steps)} frames"
-    return None
-
-
-def _period(gaps: list[float]) -> float:
-    """Start from a short gap, and refine that with each longer one."""
-    gaps = sorted(gaps)[len(gaps) // 40 :]
-    total, steps = gaps[0], 1
-    for gap in gaps[1:]:
-        total, steps = total + gap, steps + max(round(gap * steps / total), 1)
-    return total / steps
