@@ -21,6 +21,7 @@ BENCHMARKS: dict[str, Renderer | None] = {
     "aerial": Aerial(),
     "game": Game(),
     "panorama-middle": Panorama(place="middle"),
+    "fisheye-horizon": Fisheye(around=0),
     "fisheye-down": Fisheye(mount="down"),
     "fisheye-up": Fisheye(mount="up"),
     "turned-90": Turned(90),
