@@ -11,9 +11,10 @@ from yolov14_core.picture import Size
 from yolov14_core.plans.canvas import LARGEST_CANVAS, STRIDE, nearest_side
 from yolov14_core.plans.tiles import Band, Disc, Layout, Patch, Tile
 
-_BAND_LIMIT, _ROUND_BAND_LIMIT, _FACED_BAND_LIMIT = np.radians([52, 60, 65]).tolist()
+_BAND_LIMIT, _ROUND_BAND_LIMIT, _FACED_BAND_LIMIT = np.radians([52, 60, 68]).tolist()
 _NOT_WORTH_A_CAP = math.radians(8)
 _CAP_OVERLAP = math.radians(11)
+_SMALLEST_CAP = math.radians(54)
 _PAST_THE_POLE = math.radians(10)
 _SIDE_OVERLAP = math.radians(24)
 _NEAR_HORIZON = math.radians(28)
@@ -62,7 +63,7 @@ def cover(rays: Array, gravity: Gravity, right: Array, slack: float = 0.0, caps:
         seen[side] = limit if capped[side] else min(seen[side], math.pi / 2)
         if capped[side]:
             behind = ((longitude < west) | (longitude > east)) & (sign * latitude > 0)
-            left_over = rays[(sign * latitude > limit - _CAP_OVERLAP) | behind]
+            left_over = rays[(sign * latitude > min(limit - _CAP_OVERLAP, _SMALLEST_CAP)) | behind]
             if is_round and sign * gravity[2] < 0.5:
                 patches += _halves(left_over, level)
             else:

@@ -19,7 +19,7 @@ from yolov14_core.plans.tiles import Layout
 from yolov14_core.plans.warp import Warp
 
 _SAMPLES = 49
-_USEFUL_RADIUS = 0.98
+_USEFUL_RADIUS = 0.965
 """The rim of an image circle is dark and blurred."""
 _USUAL_FOV = 200.0
 _LAYOUT_STEPS = 10

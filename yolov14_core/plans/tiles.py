@@ -1,5 +1,6 @@
 """Upright projections of a part of the sphere onto a rectangle of a canvas."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from yolov14_core.picture import Size
 STEP = 8
 """Canvas pixels between the rays that go through the lens. Those between are interpolated."""
 _BAND_EDGE = 0.03
+_MILD_LATITUDE = math.radians(58)
+_HORIZON_BIAS = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,10 @@ class Band(Tile):
     """Longitude and latitude about gravity. Everything in it is upright, and stretched sideways towards the poles."""
 
     def _rays(self, x: Array, y: Array) -> tuple[Array, Array, Array]:
+        # Under a ceiling, things near the horizon are far and small. A band on one side of it gives them more rows.
+        half = (self.rect[3] - self.rect[1]) / self.scale[1] / 2
+        bias = _HORIZON_BIAS * min(max(self.centre[1] / half, -1), 1) ** 3
+        y = y + bias / (2 * half) * ((y - self.centre[1]) ** 2 - half * half)
         level = np.cos(y)
         return level * np.sin(x), np.sin(y), level * np.cos(x)
 
@@ -86,12 +93,14 @@ class Layout:
     """The longitudes and latitudes that the band's tiles cover."""
 
     def in_band(self, rays: Array) -> Valid:
+        """Which rays the band shows clear of its edges, and without much stretch."""
         if self.band is None:
             return np.zeros(rays.shape[:-1], bool)
         own = rays @ self.band.axes.T
         longitude, latitude = np.arctan2(own[..., 0], own[..., 2]), np.arcsin(own[..., 1].clip(-1, 1))
         across, down = np.abs(longitude - self.band.centre[0]), np.abs(latitude - self.band.centre[1])
-        return (across <= self.band.width / 2) & (down < self.band.height / 2 - _BAND_EDGE)
+        inside = (across <= self.band.width / 2) & (down < self.band.height / 2 - _BAND_EDGE)
+        return inside & (np.abs(latitude) < _MILD_LATITUDE)
 
     @cached_property
     def grids(self) -> list[Array]:
