@@ -1,0 +1,55 @@
+"""The detection head, and the decoding of its box distributions."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from yolov14_core.model.conv import Conv
+
+BINS = 16
+STRIDES = (8, 16, 32)
+
+
+def _separable(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(Conv(inputs, inputs, 3, groups=inputs), Conv(inputs, outputs))
+
+
+class Head(nn.Module):
+    """For each scale, one branch for class logits and one for the distances from a cell to its box's four sides."""
+
+    def __init__(self, channels: Sequence[int], classes: int, class_width: int | None = None) -> None:
+        super().__init__()
+        box_width = max(channels[0] // 4, 4 * BINS)
+        self.class_width = width = class_width or max(channels[0], min(classes, 100))
+        self.boxes = nn.ModuleList()
+        self.classes = nn.ModuleList()
+        for inputs, stride in zip(channels, STRIDES, strict=True):
+            sides, logits = nn.Conv2d(box_width, 4 * BINS, 1), nn.Conv2d(width, classes, 1)
+            assert logits.bias is not None
+            nn.init.constant_(logits.bias, math.log(5 / classes / (640 / stride) ** 2))  # about five objects a picture
+            self.boxes.append(nn.Sequential(Conv(inputs, box_width, 3), Conv(box_width, box_width, 3), sides))
+            self.classes.append(nn.Sequential(_separable(inputs, width), _separable(width, width), logits))
+
+    def forward(self, pyramid: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        """Return each scale's side distributions and class logits, as maps."""
+        return (
+            [branch(level) for branch, level in zip(self.boxes, pyramid, strict=True)],
+            [branch(level) for branch, level in zip(self.classes, pyramid, strict=True)],
+        )
+
+
+def as_cells(level: Tensor) -> Tensor:
+    """Batch × channels × height × width to batch × cells × channels."""
+    return level.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+def decode_boxes(sides: Tensor, stride: int) -> Tensor:
+    """One scale's side distributions to x0, y0, x1, y1 in pixels, batch × cells × 4, in FP32."""
+    batch, _, height, width = sides.shape
+    bins = torch.arange(BINS, device=sides.device).float()
+    distances = (as_cells(sides).float().reshape(batch, -1, 4, BINS).softmax(3) * bins).sum(3)
+    y, x = torch.meshgrid(*(torch.arange(n, device=sides.device).float() + 0.5 for n in (height, width)), indexing="ij")
+    centres = torch.stack([x, y, x, y], dim=2).reshape(1, -1, 4)
+    return (centres + distances * torch.tensor([-1.0, -1.0, 1.0, 1.0], device=sides.device)) * stride
