@@ -31,7 +31,9 @@ class Detections:
 
     def select(self, rows: NDArray[Any] | slice) -> "Detections":
         """Keep the rows named by indices, a mask or a slice."""
-        return replace(self, **{name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)})
+        return replace(
+            self, **{name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        )
 
     def records(self) -> list[dict[str, Any]]:
         """Plain values, as they appear in JSON output."""

@@ -65,3 +65,20 @@ def as_picture(image: Image | Picture) -> Picture:
         hint = " cv2.imread returns None for a file that it cannot read." if image is None else ""
         raise FrameError(f"An image must be a NumPy array, not {type(image).__name__}.{hint}")
     return image
+
+
+class DecodedOnce:
+    """Keeps a picture's largest decoding, for the steps of one frame that each ask for its pixels."""
+
+    def __init__(self, picture: Picture) -> None:
+        self._picture, self.size = picture, picture.size
+        self._largest: Image | None = None
+
+    def bgr(self, size: Size | None = None) -> Image:
+        width, height = size or self.size
+        if self._largest is None or self._largest.shape[0] < height or self._largest.shape[1] < width:
+            pixels = self._picture.bgr(size)
+            if width <= self.size[0] and height <= self.size[1]:
+                self._largest = pixels
+            return pixels
+        return resize(self._largest, (width, height))

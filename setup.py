@@ -1,0 +1,70 @@
+"""The package's metadata. colcon reads it from here, and not from pyproject.toml."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = "yolov14_ros"
+MANIFEST = ElementTree.parse("package.xml")
+
+setup(
+    name=NAME,
+    version=MANIFEST.findtext("version"),
+    description="YOLOv14 object detection for fisheye, panoramic and drone cameras in ROS 2",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["yolov14_core*", "yolov14_ros*"]),
+    package_data={"yolov14_core.evaluate": ["templates/*"], "yolov14_core.runtime": ["probe.jpg"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", sorted(map(str, Path("launch").glob("*.py")))),
+        (f"share/{NAME}/config", sorted(map(str, Path("config").iterdir()))),
+    ],
+    install_requires=[
+        "faster-coco-eval>=1.6",
+        "filelock>=3.6",
+        "jinja2>=3.0",
+        "lz4>=3.1",
+        "mcap>=1.2",
+        "numpy>=1.21",
+        "onnx>=1.16",
+        "onnxruntime>=1.18",
+        "opencv-python>=4.5",
+        "openvino>=2025.0",
+        "pillow>=9.0",
+        "platformdirs>=2.5",
+        "psutil>=5.9",
+        "pyyaml>=5.4",
+        "rich>=13.0",
+        "rosbags>=0.10",
+        "safetensors>=0.4",
+        "torch>=2.6",
+        "zstandard>=0.17",
+    ],
+    extras_require={
+        "demo": ["scikit-image>=0.19"],
+        "dev": [
+            "mypy",
+            "playwright",
+            "pycocotools",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "scikit-image>=0.19",
+            "scipy",
+            "types-PyYAML",
+            "ultralytics==8.4.190",  # the tests' oracle and the benchmarks' peer; the product never imports it
+        ],
+    },
+    entry_points={
+        "console_scripts": [
+            "detector = yolov14_ros.main:main",
+            "replay = yolov14_ros.replay:main",
+            "yolov14 = yolov14_core.cli.main:main",
+        ]
+    },
+)

@@ -1,0 +1,1 @@
+"""The `yolov14` command: one thin file for each verb."""

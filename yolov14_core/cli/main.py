@@ -1,0 +1,47 @@
+"""Picks the verb, and turns known failures into one message and an exit status."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from yolov14_core.errors import Yolov14Error
+
+VERBS = {
+    "demo": "detect in three rendered scenes",
+    "detect": "detect in a picture, a folder, a video or a bag",
+    "eval": "score a model against labels",
+    "export": "write a model that runs without PyTorch",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="yolov14", description="YOLOv14 object detection for fisheye, panoramic and drone cameras."
+    )
+    verbs = parser.add_subparsers(metavar="VERB", required=True)
+    for verb, summary in VERBS.items():
+        options = verbs.add_parser(verb, help=summary, allow_abbrev=False)
+        if words[:1] == [verb]:  # the other verbs' imports would only slow the start
+            module = import_module(f"yolov14_core.cli.{verb}")
+            options.description = module.__doc__
+            options.set_defaults(run=module.run)
+            module.configure(options)
+    args = parser.parse_args(words)
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("yolov14_core").setLevel(logging.INFO)
+    try:
+        args.run(args)
+    except BrokenPipeError:  # as in `yolov14 detect ... --json - | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Yolov14Error, OSError) as error:
+        print(f"yolov14: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,34 @@
+"""Command-line options derived from the settings."""
+
+import argparse
+from collections.abc import Collection
+from typing import Any
+
+from yolov14_core.settings import Settings
+
+_PREFIX = "setting:"
+_PLACEHOLDERS = {"number": "X", "integer": "N", "names": "A,B"}
+
+
+def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings], only: Collection[str] = ()) -> None:
+    """Add an option for each setting of the groups, or for those in `only`."""
+    section = parser.add_argument_group("settings")
+    for group in groups:
+        for name, spec in group.specs().items():
+            if only and name not in only:
+                continue
+            default = "" if spec.default in (None, (), "") else f" (default: {spec.default})"
+            placeholder = "|".join(spec.choices) or _PLACEHOLDERS.get(spec.kind, name.upper())
+            form: dict[str, Any] = {"action": "store_true"} if spec.kind == "switch" else {"metavar": placeholder}
+            section.add_argument(
+                *dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"]),
+                dest=_PREFIX + name,
+                default=argparse.SUPPRESS,
+                help=(spec.help + default).replace("%", "%%"),
+                **form,
+            )
+
+
+def given_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The settings that the user typed."""
+    return {name.removeprefix(_PREFIX): value for name, value in vars(args).items() if name.startswith(_PREFIX)}

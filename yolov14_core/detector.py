@@ -1,0 +1,164 @@
+"""The one way from a frame to its detections."""
+
+import logging
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from yolov14_core.camera import Camera, CameraSettings
+from yolov14_core.detections import Detections
+from yolov14_core.errors import FrameError, SettingError, suggest
+from yolov14_core.frame import Frame
+from yolov14_core.overlap import suppress
+from yolov14_core.picture import DecodedOnce, Image, Picture, as_picture
+from yolov14_core.plans import Planner
+from yolov14_core.plans.plan import Plan, Rendering
+from yolov14_core.runtime.candidates import Candidates
+from yolov14_core.runtime.engine import Engine
+from yolov14_core.runtime.store import StoredModel
+from yolov14_core.runtime.variant import Variant
+from yolov14_core.settings import ModelSettings, reject_unknown
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Job:
+    """One frame on its way through the detector."""
+
+    plan: Plan
+    rendering: Rendering
+    settings: ModelSettings
+    """As they were when the frame arrived."""
+    candidates: list[Candidates] = field(default_factory=list)
+
+    @property
+    def variants(self) -> list[Variant]:
+        return [
+            Variant(canvas.shape[0], canvas.shape[1], self.plan.view, self.plan.wraps and index == 0)
+            for index, canvas in enumerate(self.rendering.canvases)
+        ]
+
+
+class Detector:
+    """Finds objects in frames. Any number of cameras and threads may share one.
+
+    Args:
+        weights: `yolov14n` to `yolov14x`, or a file.
+        settings: any of `ModelSettings`, and any of `CameraSettings` for frames that come without a camera.
+    """
+
+    def __init__(self, weights: str | PathLike[str] | None = None, **settings: Any) -> None:
+        reject_unknown(settings, ModelSettings, CameraSettings)
+        wanted = ModelSettings.pick({**settings, "weights": weights})
+        self.camera = Camera(**{name: value for name, value in settings.items() if name in CameraSettings.specs()})
+        model = StoredModel(wanted.weights)
+        self.card = model.card
+        self.names = model.card.names
+        self.settings = self._with_known_classes(wanted)
+        self.streams = wanted.streams or 1
+        log.info("%s: %s", model.path.name, model.card.describe())
+        self._engine = Engine(model, wanted.backend, wanted.precision, self.streams)
+        self._planner = Planner()
+
+    @property
+    def backend(self) -> str:
+        """What runs the network, such as "openvino bf16"."""
+        return str(self._engine.target)
+
+    def update(self, **settings: Any) -> None:
+        """Change `confidence`, `iou` or `classes`. If any value is wrong, nothing changes."""
+        reject_unknown(settings, ModelSettings, CameraSettings)
+        live = [name for name, spec in ModelSettings.specs().items() if spec.live]
+        if fixed := [name for name in settings if name not in live]:
+            raise SettingError(f"'{fixed[0]}' is fixed once the detector runs; only {', '.join(live)} can change.")
+        self.settings = self._with_known_classes(replace(self.settings, **settings))
+
+    def __call__(
+        self, image: Image | Picture, camera: Camera | None = None, gravity: tuple[float, float, float] | None = None
+    ) -> Detections:
+        """Detect in one BGR image. `gravity` is down in the optical frame, if it differs from the camera's mount."""
+        job = self.prepare(image, camera, gravity)
+        self.infer(job)
+        return self.finish(job)
+
+    def stream(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Detections | FrameError]]:
+        """Detect in many frames, in order, overlapping their work. A frame that cannot be decoded yields its error."""
+
+        def detect(frame: Frame) -> tuple[Frame, Detections | FrameError]:
+            try:
+                return frame, self(frame.picture, frame.camera, frame.gravity)
+            except FrameError as error:
+                return frame, error
+
+        workers = self.streams + 1  # one decodes while the others fill the network
+        pending: deque[Future[tuple[Frame, Detections | FrameError]]] = deque()
+        pool = ThreadPoolExecutor(workers, "yolov14")
+        try:
+            try:
+                for frame in frames:
+                    pending.append(pool.submit(detect, frame))
+                    while pending and (len(pending) >= 2 * workers or pending[0].done()):
+                        yield pending.popleft().result()
+            except Exception:
+                # A source that breaks off still gets the results of the frames that it gave.
+                while pending and not pending[0].exception():
+                    yield pending.popleft().result()
+                raise
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def prepare(
+        self, image: Image | Picture, camera: Camera | None = None, gravity: tuple[float, float, float] | None = None
+    ) -> Job:
+        """The first of a call's three steps: decode the frame and render its canvases."""
+        picture = DecodedOnce(as_picture(image))
+        plan = self._planner.plan(camera or self.camera, picture)
+        return Job(plan, plan.render(picture, gravity), self.settings)
+
+    def is_compiled(self, job: Job) -> bool:
+        """Whether `infer` would start at once. The first canvas of each shape takes seconds, or less from the cache."""
+        return all(self._engine.is_ready(variant) for variant in job.variants)
+
+    def compile(self, job: Job) -> None:
+        """Get ready for a job's canvases, while other threads go on with shapes that are ready."""
+        for variant in job.variants:
+            self._engine.prepare(variant)
+
+    def infer(self, job: Job) -> None:
+        """The second step: run the network. Up to `streams` threads do so at once, and others wait."""
+        classes = job.settings.classes
+        wanted = np.array([name in classes for name in self.names]) if classes else None
+        job.candidates = [
+            self._engine.run(variant, canvas, job.settings.confidence, wanted)
+            for variant, canvas in zip(job.variants, job.rendering.canvases, strict=True)
+        ]
+
+    def finish(self, job: Job) -> Detections:
+        """The third step: suppress duplicates, and map the boxes back to the frame."""
+        found = [self._suppress(candidates, job) for candidates in job.candidates]
+        merged = job.rendering.project_back(found, job.settings.iou)
+        weak = merged.scores < job.settings.confidence  # merging lowers the score of a box that a canvas cut off
+        return merged.select(~weak) if weak.any() else merged
+
+    def _suppress(self, candidates: Candidates, job: Job) -> Detections:
+        found = Detections(candidates.boxes, candidates.scores, candidates.class_ids, self.names, job.plan.view)
+        return found.select(suppress(found.boxes, found.scores, found.class_ids, job.settings.iou))
+
+    def _with_known_classes(self, settings: ModelSettings) -> ModelSettings:
+        """Spell each of `classes` as the model does."""
+        spelled = {**{name.casefold(): name for name in self.names}, **{name: name for name in self.names}}
+        classes = []
+        for typed in settings.classes:
+            if (name := spelled.get(typed) or spelled.get(typed.casefold())) is None:
+                hint = suggest(typed, self.names) or f" It has: {', '.join(self.names)}."
+                raise SettingError(f"The model has no class '{typed}'.{hint}")
+            classes.append(name)
+        return replace(settings, classes=tuple(classes))

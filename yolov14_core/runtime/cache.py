@@ -1,0 +1,73 @@
+"""Things that are slow to make, kept on disk."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import platformdirs
+
+from yolov14_core.files import atomic_path
+
+log = logging.getLogger(__name__)
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("YOLOV14_CACHE") or platformdirs.user_cache_dir("yolov14")).expanduser()
+
+
+def digest(*parts: bytes | str) -> str:
+    """A short name for some content."""
+    state = hashlib.sha256()
+    for part in parts:
+        state.update(part.encode() if isinstance(part, str) else part)
+    return state.hexdigest()[:16]
+
+
+class Cache:
+    """One folder of entries. A file's name ends in the digest of its content, so a damaged one is never used."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def fetch(self, name: str, make: Callable[[], bytes]) -> bytes:
+        """Return an entry, making it if need be. Of several processes, one makes it while the others wait."""
+        if (content := self.read(name)) is not None:
+            return content
+        from filelock import FileLock
+
+        with ExitStack() as held:
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                held.enter_context(FileLock(self.folder / f".{name}.lock"))
+            except OSError:
+                pass  # a folder that takes no lock takes no entry either, and `write` reports that
+            if (content := self.read(name)) is None:
+                content = make()
+                self.write(name, content)
+            return content
+
+    def read(self, name: str) -> bytes | None:
+        entry = Path(name)
+        try:
+            for path in self.folder.glob(f"{entry.stem}.*{entry.suffix}"):
+                content = path.read_bytes()
+                if path.stem.endswith(digest(content)):
+                    return content
+                log.warning("The cache file %s is damaged, and is made again.", path)
+                path.unlink()
+        except OSError as error:
+            log.warning("The cache cannot be read: %s", error)
+        return None
+
+    def write(self, name: str, content: bytes) -> None:
+        entry = Path(name)
+        try:
+            with atomic_path(self.folder / f"{entry.stem}.{digest(content)}{entry.suffix}") as partial:
+                partial.write_bytes(content)
+        except OSError as error:
+            log.warning(
+                "Cannot cache %s, so the next start is slow too: %s. YOLOV14_CACHE names the folder.", name, error
+            )
