@@ -11,7 +11,7 @@ from yolov14_core.picture import Size
 from yolov14_core.plans.canvas import LARGEST_CANVAS, STRIDE, nearest_side
 from yolov14_core.plans.tiles import Band, Disc, Layout, Patch, Tile
 
-_BAND_LIMIT, _ROUND_BAND_LIMIT, _FACED_BAND_LIMIT = np.radians([52, 60, 68]).tolist()
+_BAND_LIMIT, _ROUND_BAND_LIMIT, _FACED_BAND_LIMIT = np.radians([57, 60, 68]).tolist()
 _NOT_WORTH_A_CAP = math.radians(8)
 _CAP_OVERLAP = math.radians(11)
 _SMALLEST_CAP = math.radians(54)
