@@ -71,6 +71,15 @@ class Detector:
         """What runs the network, such as "openvino bf16"."""
         return str(self._engine.target)
 
+    @property
+    def building(self) -> str | None:
+        """The backend whose engine is being built just now, which takes minutes."""
+        return str(target) if (target := self._engine.building) else None
+
+    def expect_few_frames(self) -> None:
+        """Keep `backend: auto` from building a TensorRT engine. It still uses one that is cached."""
+        self._engine.brief = True
+
     def update(self, **settings: Any) -> None:
         """Change `confidence`, `iou` or `classes`. If any value is wrong, nothing changes."""
         reject_unknown(settings, ModelSettings, CameraSettings)

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 from yolov14_core.errors import SettingError, suggest
 
 Kind = Literal["text", "number", "integer", "switch", "names"]
-_SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+_SWITCHES = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Spec:
     def _number(self, value: Any) -> float:
         try:
             number = float(value) if isinstance(value, (str, Real)) and not isinstance(value, bool) else math.nan
-        except ValueError:
+        except (ValueError, OverflowError):
             number = math.nan
         if not math.isfinite(number):
             raise ValueError("it must be a number.")
@@ -118,12 +118,14 @@ def reject_unknown(names: Iterable[str], *groups: type[Settings]) -> None:
 class ModelSettings(Settings):
     """Settings that all the cameras of one detector share."""
 
-    weights: str = setting("text", "yolov14n", "yolov14n, s, m, l or x, or a file: .safetensors, YOLO12 .pt or .onnx")
+    weights: str = setting(
+        "text", "yolov14n", "yolov14n, s, m, l or x, or a file: .safetensors, YOLO12 .pt, .onnx or .engine"
+    )
     backend: str = setting(
         "text",
         "auto",
         "What runs the network; auto takes the fastest that passes a self-check",
-        choices=("auto", "openvino", "onnxruntime", "torch"),
+        choices=("auto", "tensorrt", "openvino", "onnxruntime", "torch"),
     )
     precision: str = setting(
         "text",

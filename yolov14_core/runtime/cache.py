@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import platformdirs
@@ -12,6 +12,8 @@ import platformdirs
 from yolov14_core.files import atomic_path
 
 log = logging.getLogger(__name__)
+
+_SILENT_WAIT = 3.0
 
 
 def cache_root() -> Path:
@@ -36,12 +38,17 @@ class Cache:
         """Return an entry, making it if need be. Of several processes, one makes it while the others wait."""
         if (content := self.read(name)) is not None:
             return content
-        from filelock import FileLock
+        from filelock import FileLock, Timeout
 
         with ExitStack() as held:
             try:
                 self.folder.mkdir(parents=True, exist_ok=True)
-                held.enter_context(FileLock(self.folder / f".{name}.lock"))
+                lock = FileLock(self.folder / f".{name}.lock")
+                try:
+                    held.enter_context(lock.acquire(_SILENT_WAIT))
+                except Timeout:
+                    log.info("Waiting for another process, which is making %s.", name)
+                    held.enter_context(lock)
             except OSError:
                 pass  # a folder that takes no lock takes no entry either, and `write` reports that
             if (content := self.read(name)) is None:
@@ -49,10 +56,19 @@ class Cache:
                 self.write(name, content)
             return content
 
+    def has(self, name: str) -> bool:
+        with suppress(OSError):
+            return bool(self._files(name))
+        return False
+
+    def discard(self, name: str) -> None:
+        with suppress(OSError):  # `write` reports a folder that cannot be changed
+            for path in self._files(name):
+                path.unlink(missing_ok=True)
+
     def read(self, name: str) -> bytes | None:
-        entry = Path(name)
         try:
-            for path in self.folder.glob(f"{entry.stem}.*{entry.suffix}"):
+            for path in self._files(name):
                 content = path.read_bytes()
                 if path.stem.endswith(digest(content)):
                     return content
@@ -71,3 +87,7 @@ class Cache:
             log.warning(
                 "Cannot cache %s, so the next start is slow too: %s. YOLOV14_CACHE names the folder.", name, error
             )
+
+    def _files(self, name: str) -> list[Path]:
+        entry = Path(name)
+        return list(self.folder.glob(f"{entry.stem}.*{entry.suffix}"))

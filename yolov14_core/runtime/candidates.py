@@ -31,10 +31,14 @@ class Candidates(NamedTuple):
     class_ids: NDArray[np.int64]
 
 
+def logit_of(confidence: float) -> float:
+    return math.log(max(confidence, 1e-12) / max(1 - confidence, 1e-12))
+
+
 def pick_candidates(output: Cells, confidence: float, wanted: NDArray[np.bool_] | None) -> Candidates:
     """The cells whose best class reaches `confidence` and is among the `wanted`."""
     logits = output.logits
-    threshold = math.log(max(confidence, 1e-12) / max(1 - confidence, 1e-12))
+    threshold = logit_of(confidence)
     chosen = np.zeros(len(logits), bool)
     chosen[np.flatnonzero(logits.reshape(-1) >= threshold) // logits.shape[1]] = True
     cells = np.flatnonzero(chosen)

@@ -3,7 +3,9 @@
 import logging
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from queue import SimpleQueue
 
 import numpy as np
@@ -13,8 +15,10 @@ from yolov14_core.picture import Image
 from yolov14_core.runtime.backends.protocol import Runner
 from yolov14_core.runtime.build import Builder
 from yolov14_core.runtime.candidates import Candidates, pick_candidates
-from yolov14_core.runtime.machine import fingerprint
+from yolov14_core.runtime.card import ModelCard
+from yolov14_core.runtime.machine import fingerprint, has_nvidia_gpu, is_installed
 from yolov14_core.runtime.race import race
+from yolov14_core.runtime.shortlist import Shortlist
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.targets import Target, allowed_targets, nothing_runs
 from yolov14_core.runtime.variant import Variant
@@ -36,21 +40,30 @@ class Engine:
 
     def __init__(self, model: StoredModel, backend: str, precision: str, streams: int) -> None:
         self._model, self._streams = model, streams
-        self._targets = _ranked(model, allowed_targets(model, backend, precision))
         self._builders: dict[Target, Builder] = {}
+        targets = allowed_targets(model, backend, precision)
+        self._cpu_targets = [target for target in targets if not target.on_gpu]
+        self._gpu_targets = self._open_gpus([target for target in targets if target.on_gpu])
         self._loaded: dict[Variant, _Loaded] = {}
         self._compiling = threading.Lock()
         self._lanes = threading.Semaphore(streams)
-        self.target = self._targets[0]
+        self._told_brief = False
+        self.brief = False
+        """Whether too few frames will come to repay building an engine, where the settings leave a choice."""
+        self.building: Target | None = None
+        """The target whose engine is being built or loaded."""
+        self.target = (self._gpu_targets or self._ranked_cpu_targets)[0]
+        if backend == "auto" and has_nvidia_gpu() and not is_installed("tensorrt"):
+            log.warning("There is an NVIDIA GPU, but TensorRT is not installed. `yolov14 doctor` names the fix.")
         why = ", the fastest here that passes the self-check" if backend == "auto" else ""
         log.info("Running on %s%s.", self.target, why)
 
     def is_ready(self, variant: Variant) -> bool:
-        return self._essential(variant) in self._loaded
+        return essential(variant, self._model.card) in self._loaded
 
     def prepare(self, variant: Variant) -> SimpleQueue[Runner]:
         """Return the variant's idle runners, compiling or loading them if need be."""
-        variant = self._essential(variant)
+        variant = essential(variant, self._model.card)
         if (loaded := self._loaded.get(variant)) is None:
             with self._compiling:
                 loaded = self._loaded.get(variant) or self._load(variant)
@@ -62,13 +75,12 @@ class Engine:
         with self._lanes:
             runner = idle.get()
             try:
-                return pick_candidates(runner(canvas), confidence, wanted)
+                output = runner(canvas)
+                if isinstance(output, Shortlist):
+                    return output.pick(confidence, wanted)
+                return pick_candidates(output, confidence, wanted)
             finally:
                 idle.put(runner)
-
-    def _essential(self, variant: Variant) -> Variant:
-        """Views share a graph until the view embedding is trained."""
-        return variant if "view embedding" in self._model.card.trained_parts else variant._replace(view="pinhole")
 
     def _load(self, variant: Variant) -> _Loaded:
         loaded = _Loaded(SimpleQueue(), time.monotonic())
@@ -79,21 +91,59 @@ class Engine:
         self._loaded[variant] = loaded
         return loaded
 
+    def _open_gpus(self, targets: list[Target]) -> list[Target]:
+        """They are not raced, which would build engines only to drop them, and are tried anew at every start."""
+        failures: dict[Target, str] = {}
+        for target in targets:
+            try:
+                self._builders[target] = Builder(self._model, target)
+            except Exception as error:  # each library has its own exceptions
+                failures[target] = str(error)
+        if not (self._builders or self._cpu_targets):
+            raise nothing_runs(failures)
+        for library, why in {target.library: why for target, why in failures.items()}.items():
+            log.warning("Not using %s on the GPU: %s. `yolov14 doctor` names the fix.", library, why)
+        return list(self._builders)
+
+    @cached_property
+    def _ranked_cpu_targets(self) -> list[Target]:
+        return _ranked(self._model, self._cpu_targets) if self._cpu_targets else []
+
+    def _targets_for(self, variant: Variant) -> Iterator[Target]:
+        has_choice = bool(self._cpu_targets) or not all(target.builds_engines for target in self._gpu_targets)
+        for target in self._gpu_targets:
+            if self.brief and has_choice and target.builds_engines and not self._builders[target].is_cached(variant):
+                if not self._told_brief:
+                    log.info("So few frames do not repay the build of a TensorRT engine. Backend tensorrt builds it.")
+                self._told_brief = True
+            else:
+                yield target
+        yield from self._ranked_cpu_targets
+
     def _runners(self, variant: Variant) -> list[Runner]:
         failures: dict[Target, str] = {}
-        for target in self._targets:
+        for target in self._targets_for(variant):
+            if failures:
+                failed, why = list(failures.items())[-1]
+                log.warning("Using %s for %s, and not %s: %s", target, variant, failed, why)
             try:
                 if target not in self._builders:
                     self._builders[target] = Builder(self._model, target)
+                self.building = target if target.builds_engines else None
                 runners = self._builders[target].runners(variant, self._streams)
             except Exception as error:  # each library has its own exceptions
                 failures[target] = str(error)
                 continue
-            for failed, why in failures.items():
-                log.warning("Using %s for %s, and not %s: %s", target, variant, failed, why)
+            finally:
+                self.building = None
             self.target = target
             return runners
         raise nothing_runs(failures)
+
+
+def essential(variant: Variant, card: ModelCard) -> Variant:
+    """Views share a graph until the view embedding is trained."""
+    return variant if "view embedding" in card.trained_parts else variant._replace(view="pinhole")
 
 
 def _ranked(model: StoredModel, targets: list[Target]) -> list[Target]:

@@ -1,4 +1,4 @@
-"""Finds out which target is fastest on this machine."""
+"""Finds out which CPU target is fastest on this machine."""
 
 import logging
 import time
@@ -29,7 +29,7 @@ def race(model: StoredModel, targets: list[Target]) -> list[Target]:
             (runners[target],) = builder.runners(_COURSE, 1)
         except Exception as error:  # each library has its own exceptions
             failures[target] = str(error)
-            expected = builder is None and not target.on_gpu  # such as a precision that this CPU lacks
+            expected = builder is None  # such as a precision that this CPU lacks
             log.log(logging.DEBUG if expected else logging.WARNING, "Not using %s: %s", target, error)
     if not runners:
         raise nothing_runs(failures)

@@ -9,6 +9,7 @@ from yolov14_core.errors import ModelError, suggest
 from yolov14_core.runtime.cache import Cache, cache_root, digest
 from yolov14_core.runtime.card import METADATA_KEY, ModelCard
 from yolov14_core.runtime.published import PUBLISHED, fetch_published
+from yolov14_core.runtime.tensorrt.engine_files import EngineFiles, model_path
 from yolov14_core.runtime.variant import Variant
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = (".safetensors", ".pt", ".onnx")
+SUFFIXES = (".safetensors", ".pt", ".onnx", ".engine")
 
 
 def find_weights(weights: str) -> Path:
@@ -49,11 +50,12 @@ class StoredModel:
 
     def __init__(self, weights: str) -> None:
         self.path = find_weights(weights)
-        self.is_exported = self.path.suffix.lower() == ".onnx"
+        self.is_exported = self.path.suffix.lower() in (".onnx", ".engine")
         try:
-            content = self.path.read_bytes()
+            self.engine_files = EngineFiles(self.path) if self.path.suffix.lower() == ".engine" else None
+            content = (model_path(self.engine_files.path) if self.engine_files else self.path).read_bytes()
         except OSError as error:
-            raise ModelError(f"Cannot read {self.path}: {error.strerror}.") from error
+            raise ModelError(f"Cannot read {error.filename or self.path}: {error.strerror}.") from error
         # Held, because a later frame of a new shape needs the same weights, whatever has become of the file.
         self._exported = content if self.is_exported else None
         self._latest: tuple[Variant, bytes] | None = None

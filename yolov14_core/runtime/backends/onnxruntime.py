@@ -1,7 +1,10 @@
 """ONNX Runtime on the CPU. It is also the reference that the other backends are checked against."""
 
+from collections.abc import Callable
+
 import onnxruntime
 
+from yolov14_core.picture import Image
 from yolov14_core.runtime.backends.protocol import Runner
 from yolov14_core.runtime.candidates import Cells
 from yolov14_core.runtime.machine import usable_cores
@@ -20,7 +23,7 @@ class OnnxRuntime:
         return [dense_runner(compiled, max(1, usable_cores() // streams)) for _ in range(streams)]
 
 
-def dense_runner(graph: bytes, threads: int) -> Runner:
+def dense_runner(graph: bytes, threads: int) -> Callable[[Image], Cells]:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads

@@ -1,0 +1,60 @@
+"""The graph that TensorRT gets: the specialised one at some precision, ending in a shortlist."""
+
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from yolov14_core.runtime import shortlist
+from yolov14_core.runtime.store import StoredModel
+from yolov14_core.runtime.tensorrt.half import delicate_tensors, to_half
+from yolov14_core.runtime.variant import Variant
+
+
+class Graph(NamedTuple):
+    content: bytes
+    precision: str
+    pinned: frozenset[str] | None
+    """The tensors that a builder which chooses types must leave in FP32. None if the graph's own types hold."""
+
+
+def engine_graph(model: StoredModel, variant: Variant, precision: str, strongly_typed: bool = True) -> Graph:
+    """Its input is `image`. Its outputs are `strongest` and `cells`, both with the columns of a shortlist."""
+    graph = model.specialised(variant)
+    if precision == "int8":
+        from yolov14_core.runtime.quantise import quantise
+
+        graph = quantise(graph, model.card.ranges, symmetric=True)
+    graph = onnx.shape_inference.infer_shapes(graph, strict_mode=True)
+    pinned = delicate_tensors(graph)
+    if strongly_typed and precision != "fp32":
+        to_half(graph, pinned)
+    pinned |= _append_shortlist(graph.graph)
+    return Graph(graph.SerializeToString(), precision, None if strongly_typed else frozenset(pinned))
+
+
+def _append_shortlist(graph: onnx.GraphProto) -> set[str]:
+    """Return the names of the new tensors. Every shape stays fixed, as a CUDA graph needs."""
+    boxes, logits = graph.output
+    cells = logits.type.tensor_type.shape.dim[1].dim_value
+    length = min(cells, shortlist.LENGTH)
+    node = helper.make_node
+    nodes = [
+        node("ReduceMax", [logits.name], ["shortlist/logit"], axes=[2]),
+        node("ArgMax", [logits.name], ["shortlist/argmax"], axis=2),
+        node("Cast", ["shortlist/argmax"], ["shortlist/class"], to=TensorProto.FLOAT),
+        node("Concat", [boxes.name, "shortlist/logit", "shortlist/class"], ["cells"], axis=2),
+        node("Flatten", ["shortlist/logit"], ["shortlist/row"]),
+        node("TopK", ["shortlist/row", "shortlist/length"], ["shortlist/top", "shortlist/places"], axis=1),
+        node("Reshape", ["shortlist/places", "shortlist/length"], ["shortlist/order"]),
+        node("Gather", ["cells", "shortlist/order"], ["strongest"], axis=1),
+    ]
+    graph.node.extend(nodes)
+    graph.initializer.append(numpy_helper.from_array(np.array([length], np.int64), "shortlist/length"))
+    del graph.output[:]
+    graph.output.extend(
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, rows, 6])
+        for name, rows in (("strongest", length), ("cells", cells))
+    )
+    return {name for added in nodes for name in added.output}
