@@ -52,5 +52,5 @@ class Checkpoint:
                 network = YOLOv14(metadata["scale"], len(names), int(metadata["class_width"]))
                 network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
                 return cls(network.eval(), names, metadata["licence"])
-        except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        except (SafetensorError, KeyError, TypeError, ValueError, ArithmeticError, RuntimeError) as error:
             raise ModelError(f"{path} is damaged or cut short: {error}") from error

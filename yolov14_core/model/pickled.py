@@ -25,6 +25,12 @@ class Inert:
             vars(self).update(state)
 
 
+def _stand_in(name: str) -> Any:
+    if name == "collections.defaultdict":  # an optimiser's state; torch puts items only into a real dict
+        return lambda *factory: {}
+    return type(name, (Inert,), {})  # torch's errors then name the class that was saved
+
+
 def load_inert(path: Path) -> Any:
     """Unpickle with every global that torch does not vouch for replaced by an `Inert`."""
     if not zipfile.is_zipfile(path):
@@ -32,7 +38,7 @@ def load_inert(path: Path) -> Any:
     try:
         with _ALLOWED_GLOBALS:
             names = torch.serialization.get_unsafe_globals_in_checkpoint(path)
-            with torch.serialization.safe_globals([(type("Inert", (Inert,), {}), name) for name in names]):
+            with torch.serialization.safe_globals([(_stand_in(name), name) for name in names]):
                 return torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # a damaged pickle can fail in any way
         cause = str(error.__context__ or error).strip().splitlines()[:1]

@@ -28,7 +28,8 @@ _HEAD_WORDS = {"bn": "norm", "cv2": "boxes", "cv3": "classes"}
 def import_yolo12(path: Path) -> Checkpoint:
     """Build the YOLOv14 that computes what the file's YOLO12 does: every addition is the identity."""
     content = load_inert(path)
-    model = (content.get("ema") or content.get("model")) if isinstance(content, dict) else None
+    content = content if isinstance(content, dict) else {"model": content}
+    model = content.get("ema") or content.get("model")
     theirs = {name.removeprefix("model."): tensor for name, tensor in named_tensors(model)}
     if any(".attn.qk." in name for name in theirs):
         raise ModelError(
