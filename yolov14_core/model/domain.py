@@ -24,12 +24,13 @@ class DomainAdaptiveLayer(Addition):
 
     def forward(self, x: Tensor) -> Tensor:
         mean = x.mean((2, 3), keepdim=True)
-        centred = x - mean
+        centred = (x - mean).float()  # its square would overflow FP16
         gain = self.gamma[:, None, None] / ((centred * centred).mean((2, 3), keepdim=True) + 1e-5).sqrt()
         p_game = self.gate(mean.flatten(1)).softmax(1)[:, 1:]
         blend = (p_game * self.strength)[:, :, None, None]
         # Eq. 7, arranged so that the map itself is only scaled and shifted.
-        return x * (1 + blend * (gain - 1)) + blend * (self.beta[:, None, None] - gain * mean)
+        scale, shift = 1 + blend * (gain - 1), blend * (self.beta[:, None, None] - gain * mean)
+        return x * scale.to(x.dtype) + shift.to(x.dtype)
 
     def is_identity(self) -> bool:
         return not self.strength.any()

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from yolov14_core.model.conv import Conv
+from yolov14_core.strides import STRIDES
 
 BINS = 16
-STRIDES = (8, 16, 32)
 
 
 def _separable(inputs: int, outputs: int) -> nn.Sequential:
@@ -40,16 +40,21 @@ class Head(nn.Module):
         )
 
 
-def as_cells(level: Tensor) -> Tensor:
-    """Batch × channels × height × width to batch × cells × channels."""
-    return level.permute(0, 2, 3, 1).flatten(1, 2)
+def as_cells(levels: Sequence[Tensor]) -> Tensor:
+    """The maps of all scales to batch × cells × channels: the finest scale first, row by row."""
+    return torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in levels], dim=1)
 
 
-def decode_boxes(sides: Tensor, stride: int) -> Tensor:
-    """One scale's side distributions to x0, y0, x1, y1 in pixels, batch × cells × 4, in FP32."""
-    batch, _, height, width = sides.shape
-    bins = torch.arange(BINS, device=sides.device).float()
-    distances = (as_cells(sides).float().reshape(batch, -1, 4, BINS).softmax(3) * bins).sum(3)
-    y, x = torch.meshgrid(*(torch.arange(n, device=sides.device).float() + 0.5 for n in (height, width)), indexing="ij")
-    centres = torch.stack([x, y, x, y], dim=2).reshape(1, -1, 4)
-    return (centres + distances * torch.tensor([-1.0, -1.0, 1.0, 1.0], device=sides.device)) * stride
+def decode_boxes(sides: Sequence[Tensor]) -> Tensor:
+    """Each scale's side distributions to x0, y0, x1, y1 in pixels, batch × cells × 4, in FP32."""
+    device = sides[0].device
+    centres, steps = [], []
+    for level, stride in zip(sides, STRIDES, strict=True):
+        rows, columns = ((torch.arange(count, device=device).float() + 0.5) * stride for count in level.shape[2:])
+        y, x = torch.meshgrid(rows, columns, indexing="ij")
+        step = torch.full_like(x, stride)
+        centres.append(torch.stack([x, y, x, y])[None])
+        steps.append(torch.stack([-step, -step, step, step])[None])
+    odds = as_cells(sides).float().reshape(sides[0].shape[0], -1, 4, BINS).softmax(3)
+    distances = (odds * torch.arange(BINS, device=device).float()).sum(3)
+    return as_cells(centres) + distances * as_cells(steps)

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from yolov14_core.model.blocks import C3k2, DeformableA2C2f
 from yolov14_core.model.conv import Conv
 from yolov14_core.model.domain import DomainAdaptiveLayer
-from yolov14_core.model.head import STRIDES, Head, as_cells, decode_boxes
+from yolov14_core.model.head import Head, as_cells, decode_boxes
 from yolov14_core.model.router import DynamicScaleRouter
 from yolov14_core.model.view import ViewEmbedding
 
@@ -41,9 +41,8 @@ class Output(NamedTuple):
     pyramid: list[Tensor]
 
     def decoded(self) -> tuple[Tensor, Tensor]:
-        """Boxes and class logits for all the cells: the finest scale first, row by row."""
-        boxes = [decode_boxes(level, stride) for level, stride in zip(self.sides, STRIDES, strict=True)]
-        return torch.cat(boxes, dim=1), torch.cat([as_cells(level) for level in self.logits], dim=1).float()
+        """Boxes and class logits, batch × cells × 4 and batch × cells × classes."""
+        return decode_boxes(self.sides), as_cells(self.logits).float()
 
 
 def _grow_and_join(coarse: Tensor, fine: Tensor) -> Tensor:

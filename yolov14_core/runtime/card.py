@@ -1,7 +1,7 @@
 """What is known about a model without loading it. Exported files carry it as their metadata."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 
 from yolov14_core.errors import ModelError
 
@@ -17,9 +17,11 @@ class ModelCard:
     trained_parts: tuple[str, ...]
     """The paper's additions that are no longer the identity."""
     precision: str = "fp32"
+    ranges: dict[str, list[list[float]]] = field(default_factory=dict, repr=False, compare=False)
+    """For INT8: the least, the greatest and the mean value in each channel of a convolution's input, by node name."""
 
     def to_json(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
+        return json.dumps({"format_version": FORMAT_VERSION, **vars(self)})
 
     @classmethod
     def from_json(cls, text: str | bytes, origin: object) -> "ModelCard":

@@ -3,52 +3,60 @@
 import io
 import sys
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yolov14_core.errors import ModelError
-from yolov14_core.picture import Image
-from yolov14_core.runtime.backends.protocol import Runner
-from yolov14_core.runtime.candidates import Cells
+from yolov14_core.runtime.backends.cpu import CpuBackend
+from yolov14_core.runtime.neighbourhoods import Stage
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.variant import Variant
 
-# Importing OpenVINO sends an analytics event unless this module is missing.
-sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
-
-import openvino as ov
+if TYPE_CHECKING:
+    from yolov14_core.runtime.graph import Graph
 
 _TYPES = {"fp32": "f32", "fp16": "f16", "bf16": "bf16"}
 
 
 @cache
-def _core() -> ov.Core:
-    return ov.Core()
+def _core() -> Any:
+    # Importing OpenVINO sends an analytics event unless this module is missing.
+    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino.Core()
 
 
-class OpenVino:
+class OpenVino(CpuBackend):
     def __init__(self, model: StoredModel, precision: str) -> None:
-        if precision.upper() not in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        super().__init__(model, precision)
+        abilities = _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        if precision.upper() not in abilities:
             raise ModelError(f"this CPU has no {precision} arithmetic")
-        self._model = model
+        floats = _TYPES.get(precision, "bf16" if "BF16" in abilities else "f32")
         # Pinned threads would stall whenever another node of the robot sits on their core.
-        self._config = {"INFERENCE_PRECISION_HINT": _TYPES[precision], "ENABLE_CPU_PINNING": False}
+        self._config = {"INFERENCE_PRECISION_HINT": floats, "ENABLE_CPU_PINNING": False}
 
-    def compile(self, variant: Variant) -> bytes:
+    def _compile_first(self, graph: "Graph") -> bytes:
+        for node in graph.nodes():
+            if node.op_type == "Cast" and node.input[0] == "image":
+                # A no-op on pixels, but it keeps OpenVINO from transposing the image and then transposing it back.
+                graph.replace(node.output[0], graph.add("Relu", graph.add_like(node, "image")))
         blob = io.BytesIO()
-        graph = self._model.specialised(variant).SerializeToString()
-        _core().compile_model(_core().read_model(graph), "CPU", self._config).export_model(blob)
+        model = _core().read_model(graph.model().SerializeToString())
+        _core().compile_model(model, "CPU", self._config).export_model(blob)
         return blob.getvalue()
 
-    def load(self, variant: Variant, compiled: bytes, streams: int) -> list[Runner]:
+    def _load_first(self, variant: Variant, compiled: bytes, streams: int) -> list[Stage]:
         sharing = {"NUM_STREAMS": streams} if streams > 1 else {}
         model = _core().import_model(compiled, "CPU", {**self._config, **sharing})
-        runners: list[Runner] = [partial(_run, model.create_infer_request()) for _ in range(streams)]
+        stages: list[Stage] = [partial(_run, model.create_infer_request()) for _ in range(streams)]
         if streams > 1:  # OpenVINO's Python binding deadlocks if two threads make a process's first call at once
-            runners[0](np.zeros((variant.height, variant.width, 3), np.uint8))
-        return runners
+            stages[0]([np.zeros((1, variant.height, variant.width, 3), np.uint8)])
+        return stages
 
 
-def _run(request: Any, canvas: Image) -> Cells:
-    return Cells.dense(request.infer([canvas[None]], share_inputs=True, share_outputs=True).to_tuple())
+def _run(request: Any, inputs: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    return list(request.infer(inputs, share_inputs=True, share_outputs=True).values())

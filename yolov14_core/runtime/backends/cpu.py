@@ -1,0 +1,61 @@
+"""What the CPU backends share: the graph's rewrites, and boxes computed only where they are needed."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+import onnxruntime
+
+from yolov14_core.runtime.backends.protocol import Runner
+from yolov14_core.runtime.neighbourhoods import Neighbourhoods, Stage
+from yolov14_core.runtime.store import StoredModel
+from yolov14_core.runtime.variant import Variant
+
+if TYPE_CHECKING:
+    from yolov14_core.runtime.graph import Graph
+
+_LENGTH_BYTES = 8
+
+
+def session_stage(graph: bytes, threads: int) -> Stage:
+    """Run a graph on ONNX Runtime."""
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores idle between frames
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    names = [value.name for value in session.get_inputs()]
+    return lambda inputs: session.run(None, dict(zip(names, inputs, strict=True)))
+
+
+class CpuBackend(ABC):
+    """Leaves the first stage to a subclass.
+
+    The second stage always runs on ONNX Runtime, in FP32 on the calling thread. It is small and has new shapes at
+    every call, which costs OpenVINO more than the whole box branch would.
+    """
+
+    def __init__(self, model: StoredModel, precision: str) -> None:
+        self._model, self._precision = model, precision
+
+    @abstractmethod
+    def _compile_first(self, graph: "Graph") -> bytes: ...
+
+    @abstractmethod
+    def _load_first(self, variant: Variant, compiled: bytes, streams: int) -> list[Stage]: ...
+
+    def compile(self, variant: Variant) -> bytes:
+        from yolov14_core.runtime.box_stage import split_off_boxes
+        from yolov14_core.runtime.graph import Graph
+        from yolov14_core.runtime.quantise import CPU, insert_quantisers
+
+        graph = Graph(self._model.specialised(variant))
+        second = split_off_boxes(graph).SerializeToString()
+        if self._precision == "int8":
+            insert_quantisers(graph, self._model.card.ranges, CPU)
+        return len(second).to_bytes(_LENGTH_BYTES, "little") + second + self._compile_first(graph)
+
+    def load(self, variant: Variant, compiled: bytes, streams: int) -> list[Runner]:
+        end = _LENGTH_BYTES + int.from_bytes(compiled[:_LENGTH_BYTES], "little")
+        second, neighbourhoods = session_stage(compiled[_LENGTH_BYTES:end], 1), Neighbourhoods(variant)
+        return [neighbourhoods.runner(first, second) for first in self._load_first(variant, compiled[end:], streams)]

@@ -1,0 +1,112 @@
+"""INT8, as QuantizeLinear and DequantizeLinear nodes.
+
+The usual way puts a quantiser before each convolution, with one scale for the tensor. Here that is slow and coarse:
+nodes between two quantisers (joins, residual sums) run unfused in floats, and channels differ a hundredfold in range.
+
+So each tensor is quantised once, right after the node that makes it, where runtimes fuse the work. Each of its channels
+is first brought to the full integer range, and the convolutions that read it undo that in their weights. All integer
+tensors then have a scale of one, so that joins and upsampling only copy bytes.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import NodeProto
+
+from yolov14_core.runtime.graph import Graph, attributes
+
+Ranges = Mapping[str, Sequence[Sequence[float]]]
+
+# Attention's products are too small to gain and its residual stream is sensitive; warps and boxes are geometry.
+_LEFT_IN_FLOATS = (".attention.", ".perceptron.", ".warp.", ".head.")
+_ONE = np.array(1, np.float32)
+
+
+class Scheme(NamedTuple):
+    """The integers that a runtime multiplies fastest."""
+
+    dtype: Any
+    zero: int
+
+
+CPU = Scheme(np.uint8, 16)  # SiLU goes only a little below zero
+SYMMETRIC = Scheme(np.int8, 0)
+
+
+def quantise(model: onnx.ModelProto, ranges: Ranges, symmetric: bool = True) -> onnx.ModelProto:
+    """Return a specialised graph with its quantisers. TensorRT takes only `symmetric` ones."""
+    graph = Graph(model)
+    insert_quantisers(graph, ranges, SYMMETRIC if symmetric else CPU)
+    return graph.model()
+
+
+def quantisable(graph: Graph) -> list[NodeProto]:
+    """The convolutions that gain from INT8."""
+    convolutions = (node for node in graph.nodes() if node.op_type == "Conv")
+    return [node for node in convolutions if not any(part in node.input[1] for part in _LEFT_IN_FLOATS)]
+
+
+def insert_quantisers(graph: Graph, ranges: Ranges, scheme: Scheme) -> None:
+    activations = _Activations(graph, scheme)
+    for conv in quantisable(graph):
+        low, high, mean = np.array(ranges[conv.name], np.float32)
+        conv.input[0], steps = activations.integers(conv.input[0], low, high)
+        _quantise_weights(graph, conv, steps, mean)
+    for name, restored in activations.restored.items():
+        graph.replace(name, restored)
+
+
+def _quantise_weights(graph: Graph, conv: NodeProto, steps: NDArray[Any], mean: NDArray[Any]) -> None:
+    weight = graph.constants[conv.input[1]] * steps[:, None, None]
+    scales = (np.abs(weight).max((1, 2, 3)) / 127).clip(min=1e-12)
+    integers = np.round(weight / scales[:, None, None, None])
+    conv.input[1] = graph.add(
+        "DequantizeLinear", integers.astype(np.int8), scales, np.zeros(len(scales), np.int8), axis=0
+    )
+    if len(conv.input) > 2:  # rounding the weights shifts each output's mean, which the bias can take back
+        shift = (weight - integers * scales[:, None, None, None]).sum((2, 3)) @ (mean / steps)
+        conv.input[2] = graph.constant((graph.constants[conv.input[2]] + shift).astype(np.float32))
+
+
+class _Activations:
+    """Gives each tensor its integer form, once."""
+
+    def __init__(self, graph: Graph, scheme: Scheme) -> None:
+        self._graph, self._zero = graph, np.array(scheme.zero, scheme.dtype)
+        limits = np.iinfo(scheme.dtype)
+        self._below, self._above = scheme.zero - limits.min, limits.max - scheme.zero
+        self._made: dict[str, tuple[str, NDArray[np.float32]]] = {}
+        self.restored: dict[str, str] = {}
+        """For the readers that stay in floats: a tensor's name, and that of its value as the integers give it."""
+
+    def integers(self, name: str, low: NDArray[Any], high: NDArray[Any]) -> tuple[str, NDArray[np.float32]]:
+        """Return the tensor in whole steps, and each channel's step."""
+        if name not in self._made:
+            self._made[name] = self._convert(name, low, high)
+        return self._made[name]
+
+    def _convert(self, name: str, low: NDArray[Any], high: NDArray[Any]) -> tuple[str, NDArray[np.float32]]:
+        graph, node = self._graph, self._graph.producers[name]
+        if node.op_type == "Concat" and attributes(node)["axis"] == 1:
+            cuts = np.cumsum([graph.shapes[source][1] for source in node.input])[:-1]
+            names, steps = zip(*map(self.integers, node.input, np.split(low, cuts), np.split(high, cuts)), strict=True)
+            return graph.add_like(node, *names), np.concatenate(steps)
+        if node.op_type == "Concat":  # circular padding
+            parts = [self.integers(source, low, high) for source in node.input]
+            return graph.add_like(node, *(part for part, _ in parts)), parts[0][1]
+        if node.op_type in ("Resize", "Slice"):
+            source, step = self.integers(node.input[0], low, high)
+            return graph.add_like(node, source, *node.input[1:]), step
+        if self._zero.dtype == np.uint8 and graph.producers.get(node.input[0], node).input[0] == "image":
+            pixels = graph.add("DequantizeLinear", "image", _ONE, np.array(0, np.uint8))
+            return graph.add_like(node, pixels), np.ones(3, np.float32)
+
+        step = np.maximum(-low / self._below, high / self._above)
+        step = step.clip(min=max(1e-6, 0.25 * float(np.median(step)))).astype(np.float32)  # room for quiet channels
+        scaled = graph.add("Mul", graph.add_like(node, *node.input), 1 / step[None, :, None, None])
+        whole = graph.add("DequantizeLinear", graph.add("QuantizeLinear", scaled, _ONE, self._zero), _ONE, self._zero)
+        self.restored[name] = graph.add("Mul", whole, step[None, :, None, None])
+        return whole, step
