@@ -18,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     detector = Detector(**given_settings(args))
+    detector.expect_few_frames()
     shown = scenes()
     for scene in shown:
         found = detector(scene.image, scene.camera, scene.gravity)

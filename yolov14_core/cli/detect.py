@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 _STREAMS = 2
 _FRAMES_WORTH_STREAMS = 20
+_FRAMES_WORTH_AN_ENGINE = 2000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -64,6 +65,8 @@ def run(args: argparse.Namespace) -> None:
         check_targets([path for output in outputs for path in output.targets()], inputs, args.overwrite)
         many = (source.total or _FRAMES_WORTH_STREAMS) >= _FRAMES_WORTH_STREAMS
         detector = Detector(**{**model.values(), "streams": model.streams or (_STREAMS if many else None)})
+        if not source.clips or (source.total or _FRAMES_WORTH_AN_ENGINE) < _FRAMES_WORTH_AN_ENGINE:
+            detector.expect_few_frames()  # Loose pictures come in dozens of shapes, each with its own engine.
         # Lines that scroll by on the same terminal are progress enough, and a bar would garble them.
         prints = args.json == "-" or isinstance(outputs[0], Tally)
         _detect_all(detector, source, outputs, quiet=prints and sys.stdout.isatty())

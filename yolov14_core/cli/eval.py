@@ -147,6 +147,8 @@ def _runs(
     if args.detections and "weights" not in settings and not args.plain:
         return
     detector = Detector(**model.values())
+    if not is_bag(args.source):  # A bag is scored on what the robot would run.
+        detector.expect_few_frames()
     for suite, renderer in (args.benchmarks or {None: None}).items():
         rendered = render_set(labelled, renderer, args.seed, camera.settings.effort)
         for plain in (False, True) if args.plain else (False,):

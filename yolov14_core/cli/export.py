@@ -5,8 +5,10 @@ import logging
 from pathlib import Path
 
 from yolov14_core.cli.options import add_settings, given_settings
-from yolov14_core.errors import InputError, SettingError
+from yolov14_core.errors import InputError, ModelError, SettingError
 from yolov14_core.files import atomic_path
+from yolov14_core.live import config
+from yolov14_core.live.parameter_file import read_parameters
 from yolov14_core.outputs.output import check_targets
 from yolov14_core.runtime.halve import halve_weights
 from yolov14_core.runtime.store import StoredModel
@@ -22,8 +24,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--precision",
         type=str.lower,
-        choices=("fp32", "fp16"),
-        help="of an ONNX file's weights (default: as they are)",
+        choices=("fp32", "fp16", "int8"),
+        help="of an ONNX file's weights (default: as they are), or of engines (default: the fastest that is right)",
+    )
+    parser.add_argument("--config", type=Path, metavar="FILE", help="for engines: the node's parameter file")
+    parser.add_argument(
+        "--frames",
+        action="append",
+        default=[],
+        metavar="[NAME=]SAMPLE",
+        help="for engines: the frames of all cameras or of one, as a size such as 1280x720, a picture or a bag",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier output (never an input)")
     add_settings(parser, ModelSettings, only=["weights"])
@@ -31,10 +41,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     output = args.output.expanduser()
-    writers = {".onnx": _write_onnx, ".safetensors": _write_checkpoint}
+    writers = {".onnx": _write_onnx, ".safetensors": _write_checkpoint, ".engine": _write_engines}
     if (write := writers.get(output.suffix.lower())) is None:
         raise InputError(f"{output} names no format: it must end in {', '.join(writers)}.")
-    weights = ModelSettings.pick(given_settings(args)).weights
+    if write is not _write_engines and (args.config or args.frames):
+        raise SettingError(f"--config and --frames are for an .engine. {output.name} serves every camera.")
+    args.node = config.read(
+        {**(read_parameters(args.config.expanduser()) if args.config else {}), **given_settings(args)}
+    )
+    weights = args.node.model.weights
     check_targets([output], [Path(weights).expanduser()], args.overwrite)
     write(StoredModel(weights), output, args)
     log.info("Wrote %s (%.1f MB).", output, output.stat().st_size / 1e6)
@@ -54,3 +69,20 @@ def _write_checkpoint(model: StoredModel, output: Path, args: argparse.Namespace
     if args.precision not in (None, "fp32"):
         raise SettingError(f"A checkpoint is always FP32. For {args.precision}, write an .onnx file.")
     model.checkpoint.save(output)
+
+
+def _write_engines(model: StoredModel, output: Path, args: argparse.Namespace) -> None:
+    from yolov14_core.live.ahead import needed_variants
+    from yolov14_core.runtime.engine import essential
+    from yolov14_core.runtime.targets import allowed_targets
+    from yolov14_core.runtime.tensorrt.ahead import export_engines
+    from yolov14_core.runtime.tensorrt.engine_files import files_of
+
+    variants = list(dict.fromkeys(essential(one, model.card) for one in needed_variants(args.node, args.frames)))
+    inputs = [model.path, *(files_of(model.engine_files.path) if model.engine_files else ())]
+    check_targets(files_of(output, variants), inputs, args.overwrite)
+    try:
+        targets = allowed_targets(model, "tensorrt", args.precision or args.node.model.precision)
+    except ModelError as error:
+        raise ModelError(f"Engines are built on the device that runs them; export an .onnx for it. {error}") from None
+    export_engines(model, targets, variants, output)

@@ -57,24 +57,20 @@ def build_engine(library: Library, graph: Graph, workspace: int, timings: Cache)
     return bytes(library.expect(engine, "build the engine"))
 
 
-def _pin(trt: Any, network: Any, tensors: frozenset[str]) -> None:
-    """Hold to FP32 the layers that give these tensors, and those that the parser adds to feed them."""
-    pinned = set(tensors)
+def _pin(trt: Any, network: Any, pinned: dict[str, bool]) -> None:
+    """Hold to FP32 the layers that give the pinned tensors, and those that the parser adds to feed them."""
+    pinned = dict(pinned)
     for index in reversed(range(network.num_layers)):
         layer = network.get_layer(index)
         result = layer.get_output(0)
-        if result.name not in pinned or result.dtype != trt.float32 or layer.type == trt.LayerType.CAST:
+        if not pinned.get(result.name):
             continue
-        layer.precision = trt.float32
-        layer.set_output_type(0, trt.float32)
-        sources = (layer.get_input(place) for place in range(layer.num_inputs))
-        for source in sources:
-            if source is not None and _is_the_parsers(source.name):
-                pinned.add(source.name)
-
-
-def _is_the_parsers(name: str) -> bool:
-    return name.startswith("(Unnamed Layer")
+        for place in range(layer.num_inputs):
+            if (source := layer.get_input(place)) is not None:
+                pinned.setdefault(source.name, True)
+        if result.dtype == trt.float32 and layer.type != trt.LayerType.CAST:
+            layer.precision = trt.float32
+            layer.set_output_type(0, trt.float32)
 
 
 def _monitor(trt: Any) -> Any:

@@ -15,8 +15,8 @@ from yolov14_core.runtime.variant import Variant
 class Graph(NamedTuple):
     content: bytes
     precision: str
-    pinned: frozenset[str] | None
-    """The tensors that a builder which chooses types must leave in FP32. None if the graph's own types hold."""
+    pinned: dict[str, bool] | None
+    """For each computed tensor, whether a builder that chooses types must leave it FP32. None if the types hold."""
 
 
 def engine_graph(model: StoredModel, variant: Variant, precision: str, strongly_typed: bool = True) -> Graph:
@@ -27,11 +27,12 @@ def engine_graph(model: StoredModel, variant: Variant, precision: str, strongly_
 
         graph = quantise(graph, model.card.ranges, symmetric=True)
     graph = onnx.shape_inference.infer_shapes(graph, strict_mode=True)
-    pinned = delicate_tensors(graph)
+    delicate = delicate_tensors(graph)
     if strongly_typed and precision != "fp32":
-        to_half(graph, pinned)
-    pinned |= _append_shortlist(graph.graph)
-    return Graph(graph.SerializeToString(), precision, None if strongly_typed else frozenset(pinned))
+        to_half(graph, delicate)
+    delicate |= _append_shortlist(graph.graph)
+    pinned = {name: name in delicate for node in graph.graph.node for name in node.output}
+    return Graph(graph.SerializeToString(), precision, None if strongly_typed else pinned)
 
 
 def _append_shortlist(graph: onnx.GraphProto) -> set[str]:

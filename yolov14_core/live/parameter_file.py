@@ -1,0 +1,53 @@
+"""The node's parameter files, read without ROS."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from yolov14_core.errors import InputError
+
+ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+"""The beginnings of the parameters that every node has."""
+_NODE = "yolov14"
+
+
+def sections(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Each node's name, which may hold wildcards, with its parameters."""
+    for key, branch in tree.items() if isinstance(tree, dict) else ():
+        if key == "ros__parameters":
+            yield name, branch
+        else:
+            yield from sections(branch, f"{name}/{str(key).strip('/')}")
+
+
+def read_parameters(path: Path) -> dict[str, Any]:
+    """The node's parameters, by their dotted names. Where one node alone is named, it is taken for ours."""
+    try:
+        found = list(sections(yaml.safe_load(path.read_bytes())))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not YAML: {error}") from error
+    if not found:
+        raise InputError(f"{path} is no ROS parameter file: it has no ros__parameters.")
+    named = list(dict.fromkeys(name for name, _ in found if not name.endswith("*")))
+    ours = [name for name in named if name.endswith(f"/{_NODE}")] or named
+    if len(ours) > 1:
+        raise InputError(f"{path} is for several nodes ({', '.join(ours)}). Give a file with only one of them.")
+    return {
+        key: value
+        for name, parameters in found
+        if name in ours or name not in named
+        for key, value in _flattened(parameters)
+        if not key.startswith(ROS_OWN)
+    }
+
+
+def _flattened(tree: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, branch in tree.items() if isinstance(tree, dict) else ():
+        if isinstance(branch, dict):
+            yield from _flattened(branch, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", branch
