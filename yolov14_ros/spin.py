@@ -14,8 +14,10 @@ from rclpy.node import Node
 
 
 def spin(node: Node, stop: Callable[[], bool]) -> None:
-    """The node needs a timer, since `stop` is asked only after one. Its subscriptions' callbacks take one message each,
-    and neither create nor destroy anything."""
+    """Spin until `stop`, which is asked after each timer.
+
+    Subscriptions' callbacks must take the message alone, and neither create nor destroy any of the node's entities.
+    """
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:
@@ -28,10 +30,10 @@ def spin(node: Node, stop: Callable[[], bool]) -> None:
 
 def _take_messages(node: Node) -> None:
     subscriptions, timers, services = list(node.subscriptions), list(node.timers), list(node.services)
-    entities: list[Any] = [*subscriptions, *timers, *services]
+    entities: list[Any] = [node.context, *subscriptions, *timers, *services]
     with ExitStack() as in_use:
-        for handle in (node.context.handle, *(one.handle for one in entities)):
-            in_use.enter_context(handle)
+        for entity in entities:
+            in_use.enter_context(entity.handle)
         waiting = rclpy_implementation.WaitSet(
             len(subscriptions), 0, len(timers), 0, len(services), 0, node.context.handle
         )
