@@ -49,6 +49,7 @@ setup(
         "demo": ["scikit-image>=0.19"],
         "dev": [
             "mypy",
+            "onnxslim",  # the peer's ONNX export
             "playwright",
             "pycocotools",
             "pytest",
