@@ -2,8 +2,10 @@
 
 import argparse
 import logging
+import tempfile
 from pathlib import Path
 
+from yolov14_core.camera import Camera, CameraSettings
 from yolov14_core.cli.options import add_settings, given_settings
 from yolov14_core.errors import InputError, ModelError, SettingError
 from yolov14_core.files import atomic_path
@@ -27,6 +29,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         choices=("fp32", "fp16", "int8"),
         help="of an ONNX file's weights (default: as they are), or of engines (default: the fastest that is right)",
     )
+    parser.add_argument(
+        "--calibrate", metavar="SOURCE", help="for int8: a folder of pictures, a video or a bag from your own cameras"
+    )
+    parser.add_argument("--topic", action="append", default=[], help="for int8: the bag's image topic (default: all)")
     parser.add_argument("--config", type=Path, metavar="FILE", help="for engines: the node's parameter file")
     parser.add_argument(
         "--frames",
@@ -36,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="for engines: the frames of all cameras or of one, as a size such as 1280x720, a picture or a bag",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier output (never an input)")
-    add_settings(parser, ModelSettings, only=["weights"])
+    add_settings(parser, ModelSettings, CameraSettings, only=["weights", *CameraSettings.specs()])
 
 
 def run(args: argparse.Namespace) -> None:
@@ -51,8 +57,28 @@ def run(args: argparse.Namespace) -> None:
     )
     weights = args.node.model.weights
     check_targets([output], [Path(weights).expanduser()], args.overwrite)
-    write(StoredModel(weights), output, args)
+    model = StoredModel(weights)
+    if args.calibrate and args.precision != "int8":
+        raise SettingError("--calibrate is for --precision int8.")
+    with tempfile.TemporaryDirectory() as folder:
+        if args.precision == "int8" and write is not _write_checkpoint and (args.calibrate or not model.card.ranges):
+            model = _calibrated(model, Path(folder, "calibrated.onnx"), args)
+        write(model, output, args)
     log.info("Wrote %s (%.1f MB).", output, output.stat().st_size / 1e6)
+
+
+def _calibrated(model: StoredModel, path: Path, args: argparse.Namespace) -> StoredModel:
+    from yolov14_core.evaluate.int8 import write_int8
+    from yolov14_core.sources.open import open_source
+
+    if not args.calibrate:
+        raise SettingError(
+            "INT8 is fitted to your cameras: add --calibrate with a folder of pictures, a video or a bag."
+        )
+    camera = Camera(**{name: value for name, value in given_settings(args).items() if name != "weights"})
+    with open_source(args.calibrate, camera, args.topic) as source:
+        write_int8(model, source, path)
+    return StoredModel(str(path))
 
 
 def _write_onnx(model: StoredModel, output: Path, args: argparse.Namespace) -> None:
