@@ -1,5 +1,6 @@
 """The package's metadata. colcon reads it from here, and not from pyproject.toml."""
 
+import os
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -7,6 +8,9 @@ from setuptools import find_packages, setup
 
 NAME = "yolov14_ros"
 MANIFEST = ElementTree.parse("package.xml")
+# A robot that runs an exported model needs no PyTorch, and pip has no way to leave a dependency out.
+TORCH = [] if os.environ.get("YOLOV14_WITHOUT_TORCH") == "1" else ["torch>=2.6"]
+X86_LINUX = "sys_platform == 'linux' and platform_machine == 'x86_64'"
 
 setup(
     name=NAME,
@@ -42,12 +46,14 @@ setup(
         "rich>=13.0",
         "rosbags>=0.10",
         "safetensors>=0.4",
-        "torch>=2.6",
+        *TORCH,
         "zstandard>=0.17",
     ],
     extras_require={
         "demo": ["scikit-image>=0.19"],
+        "tensorrt": ["cuda-bindings>=12.8", "tensorrt>=10.3,<12; platform_machine == 'x86_64'"],  # JetPack has its own
         "dev": [
+            "cuda-bindings>=12.8; sys_platform == 'linux'",
             "mypy",
             "onnxslim",  # the peer's ONNX export
             "playwright",
@@ -57,6 +63,9 @@ setup(
             "ruff",
             "scikit-image>=0.19",
             "scipy",
+            # Without a GPU, the first builds engines and the second has the real runtime's names.
+            *(f"tensorrt-rtx-cu13-{part}==1.7.1.*; {X86_LINUX}" for part in ("libs", "bindings")),
+            *(f"tensorrt-lean-cu13-{part}==11.4.*; {X86_LINUX}" for part in ("libs", "bindings")),
             "types-PyYAML",
             "ultralytics==8.4.190",  # the tests' oracle and the benchmarks' peer; the product never imports it
         ],

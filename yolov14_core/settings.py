@@ -130,8 +130,8 @@ class ModelSettings(Settings):
     precision: str = setting(
         "text",
         "auto",
-        "The network's arithmetic; auto takes the fastest float type that passes a self-check",
-        choices=("auto", "fp32", "fp16", "bf16"),
+        "The network's arithmetic; auto takes the fastest that passes a self-check, and int8 if calibrated",
+        choices=("auto", "fp32", "fp16", "bf16", "int8"),
     )
     streams: int | None = setting(
         "integer",

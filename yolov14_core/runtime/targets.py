@@ -37,13 +37,16 @@ class Target(NamedTuple):
 
 # The likely fastest first. This order settles close races, and is the order of falling back.
 TARGETS = (
+    Target("tensorrt", "TensorRt", "int8", on_gpu=True),
     Target("tensorrt", "TensorRt", "fp16", on_gpu=True),
     Target("tensorrt", "TensorRt", "fp32", on_gpu=True),
     Target("torch", "TorchCuda", "fp16", on_gpu=True),
     Target("torch", "TorchCuda", "fp32", on_gpu=True),
+    Target("openvino", "OpenVino", "int8"),
     Target("openvino", "OpenVino", "bf16"),
     Target("openvino", "OpenVino", "fp16"),
     Target("openvino", "OpenVino", "fp32"),
+    Target("onnxruntime", "OnnxRuntime", "int8", automatic=False),
     Target("onnxruntime", "OnnxRuntime", "fp32"),
     Target("torch", "TorchCpu", "fp32"),
     Target("torch", "TorchCpu", "bf16", automatic=False),
@@ -63,6 +66,13 @@ def allowed_targets(model: StoredModel, backend: str, precision: str) -> list[Ta
     if not targets:
         offered = ", ".join(dict.fromkeys(target.precision for target in named))
         raise SettingError(f"Backend {backend} has no precision {precision}; it has {offered}.")
+    if not model.card.ranges:
+        if precision == "int8":
+            raise SettingError(
+                f"INT8 needs a calibrated model, and {model.path.name} is none. Make one with: "
+                "yolov14 export --precision int8 --calibrate PICTURES_OR_BAG --output model.onnx"
+            )
+        targets = [target for target in targets if target.precision != "int8"]
     obstacles = {target: obstacle(target, model, backend) for target in targets}
     if all(obstacles.values()):
         raise nothing_runs({target: str(why) for target, why in obstacles.items()})

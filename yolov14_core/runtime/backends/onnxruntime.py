@@ -1,9 +1,10 @@
 """ONNX Runtime on the CPU. It is also the reference that the other backends are checked against."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from yolov14_core.picture import Image
 from yolov14_core.runtime.backends.cpu import CpuBackend, session_stage
-from yolov14_core.runtime.backends.protocol import Runner
 from yolov14_core.runtime.candidates import Cells
 from yolov14_core.runtime.machine import usable_cores
 from yolov14_core.runtime.neighbourhoods import Stage
@@ -21,7 +22,7 @@ class OnnxRuntime(CpuBackend):
         return [session_stage(compiled, max(1, usable_cores() // streams)) for _ in range(streams)]
 
 
-def dense_runner(graph: bytes, threads: int) -> Runner:
+def dense_runner(graph: bytes, threads: int) -> Callable[[Image], Cells]:
     """Run a specialised graph as it is."""
     stage = session_stage(graph, threads)
     return lambda canvas: Cells.dense(stage([canvas[None]]))

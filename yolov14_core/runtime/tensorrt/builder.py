@@ -9,7 +9,7 @@ from typing import Any
 
 from yolov14_core.errors import ModelError
 from yolov14_core.runtime.cache import Cache
-from yolov14_core.runtime.tensorrt.graph import Graph
+from yolov14_core.runtime.tensorrt.graph import EngineGraph
 from yolov14_core.runtime.tensorrt.library import Library
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ def workspace_for(memory: int) -> int:
     return min(max(memory // 8, 1 << 29), 1 << 32)
 
 
-def build_engine(library: Library, graph: Graph, workspace: int, timings: Cache) -> bytes:
+def build_engine(library: Library, graph: EngineGraph, workspace: int, timings: Cache) -> bytes:
     """`timings` keeps what was measured for each layer, which shortens later builds on the same GPU."""
     trt = library.trt
     library.errors.clear()

@@ -7,32 +7,47 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from yolov14_core.runtime import shortlist
+from yolov14_core.runtime.graph import Graph
+from yolov14_core.runtime.quantise import SYMMETRIC, Ranges, insert_quantisers, quantisable
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.tensorrt.half import delicate_tensors, to_half
 from yolov14_core.runtime.variant import Variant
 
 
-class Graph(NamedTuple):
+class EngineGraph(NamedTuple):
     content: bytes
     precision: str
     pinned: dict[str, bool] | None
     """For each computed tensor, whether a builder that chooses types must leave it FP32. None if the types hold."""
 
 
-def engine_graph(model: StoredModel, variant: Variant, precision: str, strongly_typed: bool = True) -> Graph:
+def engine_graph(model: StoredModel, variant: Variant, precision: str, strongly_typed: bool = True) -> EngineGraph:
     """Its input is `image`. Its outputs are `strongest` and `cells`, both with the columns of a shortlist."""
     graph = model.specialised(variant)
     if precision == "int8":
-        from yolov14_core.runtime.quantise import quantise
-
-        graph = quantise(graph, model.card.ranges, symmetric=True)
+        graph = _quantised(graph, model.card.ranges)
     graph = onnx.shape_inference.infer_shapes(graph, strict_mode=True)
     delicate = delicate_tensors(graph)
     if strongly_typed and precision != "fp32":
         to_half(graph, delicate)
     delicate |= _append_shortlist(graph.graph)
     pinned = {name: name in delicate for node in graph.graph.node for name in node.output}
-    return Graph(graph.SerializeToString(), precision, None if strongly_typed else pinned)
+    return EngineGraph(graph.SerializeToString(), precision, None if strongly_typed else pinned)
+
+
+def _quantised(model: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
+    """TensorRT is sure to run a convolution in INT8 only if its input comes straight from a DequantizeLinear.
+
+    Behind a join of integer tensors, one more pair changes no value, and TensorRT merges it with those before the join.
+    """
+    graph = Graph(model)
+    convolutions = quantisable(graph)
+    insert_quantisers(graph, ranges, SYMMETRIC)
+    whole = np.array(1, np.float32), np.array(0, np.int8)
+    for conv in convolutions:
+        if graph.producers[conv.input[0]].op_type != "DequantizeLinear":
+            conv.input[0] = graph.add("DequantizeLinear", graph.add("QuantizeLinear", conv.input[0], *whole), *whole)
+    return graph.model()
 
 
 def _append_shortlist(graph: onnx.GraphProto) -> set[str]:

@@ -81,8 +81,8 @@ def _quantised_tensors(graph: onnx.GraphProto, computed: set[str]) -> set[str]:
     dequantised = {node.output[0] for node in graph.node if node.op_type == "DequantizeLinear"}
     for node in graph.node:
         sources = computed.intersection(node.input)
-        if node.op_type in ("Conv", "MatMul"):
-            belongs = sources <= dequantised
+        if node.op_type in ("Conv", "MatMul", "Gemm"):
+            belongs = node.input[1] in dequantised
         else:
             belongs = node.op_type in _QUANTISING or bool(sources and sources <= chained)
         if belongs:
