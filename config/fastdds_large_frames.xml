@@ -5,6 +5,7 @@
 
     export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds_large_frames.xml
 
+  From Kilted on, the variable is FASTDDS_DEFAULT_PROFILES_FILE.
   UDP stays on, so other machines still reach the process.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">

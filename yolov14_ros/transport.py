@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+_OLD_VARIABLE, _NEW_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 SEGMENT_BYTES = 64 << 20
-_OWN_TRANSPORT = (PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
+_OWN_TRANSPORT = (_OLD_VARIABLE, _NEW_VARIABLE, "FASTDDS_BUILTIN_TRANSPORTS")
 _OWN_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 # glibc gives each freed frame back to the kernel, and pays a page fault for every 4 KiB of the next one.
 # Each variable has its `mallopt` code and its value.
@@ -23,6 +23,11 @@ def config_folder() -> Path:
     return next((folder for folder in folders if (folder / "fastdds_large_frames.xml").is_file()), folders[0])
 
 
+def profile_variable(current: Mapping[str, str] = os.environ) -> str:
+    """Fast DDS 3 renamed it, in Kilted. The ROS wheels set no ROS_DISTRO, and are Jazzy."""
+    return _OLD_VARIABLE if current.get("ROS_DISTRO", "jazzy") in ("humble", "iron", "jazzy") else _NEW_VARIABLE
+
+
 def profile(current: Mapping[str, str] = os.environ) -> Path:
     """A UDP transport of ours would undo ROS_LOCALHOST_ONLY, under which ROS adds its own."""
     confined = current.get("ROS_LOCALHOST_ONLY") == "1" or current.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
@@ -34,7 +39,7 @@ def environment(current: Mapping[str, str] = os.environ) -> dict[str, str]:
     added = {name: str(value) for name, (_, value) in _MALLOC.items() if name not in current}
     has_own = any(current.get(name) for name in _OWN_TRANSPORT) or any(Path(name).exists() for name in _OWN_FILES)
     if not has_own and has_room() and profile(current).is_file():
-        added[PROFILE_VARIABLE] = str(profile(current))
+        added[profile_variable(current)] = str(profile(current))
     return added
 
 
@@ -59,5 +64,5 @@ def advice(middleware: str) -> str:
     elif not has_room():
         fix = "enlarge /dev/shm (docker run --ipc=host) and start the node again."
     else:
-        fix = f"start it after: export {PROFILE_VARIABLE}={shlex.quote(str(profile()))}"
+        fix = f"start it after: export {profile_variable()}={shlex.quote(str(profile()))}"
     return f"Make the driver publish reliably, or {fix}"

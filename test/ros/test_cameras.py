@@ -109,7 +109,7 @@ def test_it_is_never_silent(robot, ros, weights):
     assert robot.status("mute")["level"] == 2
     advice = next(line for line in robot.log.splitlines() if "being lost" in line)
     assert "lossy" in advice and "CameraInfo messages arrived with 0 images" in advice
-    assert Path(shlex.split(advice.partition("FASTRTPS_DEFAULT_PROFILES_FILE=")[2])[0]).is_file()
+    assert Path(shlex.split(advice.partition("_DEFAULT_PROFILES_FILE=")[2])[0]).is_file()
 
 
 def test_attitude_from_a_topic_or_tf_at_the_images_stamp(robot, detector):

@@ -14,6 +14,7 @@ from yolov14_core.live import config
 from yolov14_ros import launching, transport
 
 ROOT = Path(__file__).parents[2]
+OLD_VARIABLE, NEW_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 
 
 def flat(tree, prefix=""):
@@ -89,12 +90,22 @@ def test_launch_files_need_only_what_rosdep_installs():
 
 def test_the_profile_gives_way_to_the_users_own(monkeypatch, tmp_path):
     monkeypatch.setattr(transport, "has_room", lambda: True)
-    assert Path(transport.environment({})[transport.PROFILE_VARIABLE]).is_file()
-    for name in (transport.PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE"):
-        assert transport.PROFILE_VARIABLE not in transport.environment({name: "mine.xml"})
+    assert Path(transport.environment({})[OLD_VARIABLE]).is_file()
+    for name in (OLD_VARIABLE, NEW_VARIABLE):
+        assert OLD_VARIABLE not in transport.environment({name: "mine.xml"})
     monkeypatch.chdir(tmp_path)
     Path("DEFAULT_FASTRTPS_PROFILES.xml").touch()
-    assert transport.PROFILE_VARIABLE not in transport.environment({})
+    assert OLD_VARIABLE not in transport.environment({})
+
+
+@pytest.mark.parametrize(
+    ("distro", "name"), [("humble", OLD_VARIABLE), ("kilted", NEW_VARIABLE), ("lyrical", NEW_VARIABLE)]
+)
+def test_the_profile_is_named_as_the_distributions_fast_dds_reads_it(monkeypatch, distro, name):
+    monkeypatch.setattr(transport, "has_room", lambda: True)
+    monkeypatch.setenv("ROS_DISTRO", distro)
+    assert transport.environment({"ROS_DISTRO": distro}).keys() & {OLD_VARIABLE, NEW_VARIABLE} == {name}
+    assert f"export {name}=" in transport.advice("rmw_fastrtps_cpp")
 
 
 @pytest.mark.parametrize(("current", "kinds"), [({}, ["SHM", "UDPv4"]), ({"ROS_LOCALHOST_ONLY": "1"}, ["SHM"])])

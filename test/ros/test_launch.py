@@ -46,15 +46,15 @@ def test_arguments_override_the_file_and_reach_the_node(robot, weights, tmp_path
         values = [robot.get(name) for name in ("confidence", "iou", "classes", "max_rate", "use_sim_time")]
         assert values == [0.3, 0.5, ["person", "cat"], 10.0, True]
         node = psutil.Process(process.pid).children()[0]
-        assert "fastdds_large_frames" in node.environ()[transport.PROFILE_VARIABLE]
+        assert "fastdds_large_frames" in node.environ()[transport.profile_variable()]
 
 
 def test_the_users_profile_stays(robot, weights, tmp_path):
     own = str(shutil.copy(transport.profile(), tmp_path / "mine.xml"))
     command = launch("detect.launch.py", namespace=robot.namespace, weights=weights, params_file="fisheye")
-    with running(command, env=os.environ | {transport.PROFILE_VARIABLE: own}) as process:
+    with running(command, env=os.environ | {transport.profile_variable(): own}) as process:
         assert robot.get("view") == "fisheye"
-        assert psutil.Process(process.pid).children()[0].environ()[transport.PROFILE_VARIABLE] == own
+        assert psutil.Process(process.pid).children()[0].environ()[transport.profile_variable()] == own
 
 
 @pytest.mark.parametrize(
