@@ -10,6 +10,7 @@ from importlib import import_module
 from yolov14_core.errors import Yolov14Error
 
 VERBS = {
+    "bench": "time this machine's backends, stage by stage",
     "demo": "detect in three rendered scenes",
     "detect": "detect in a picture, a folder, a video or a bag",
     "eval": "score a model against labels",
