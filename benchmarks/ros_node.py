@@ -29,9 +29,9 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
+from yolov14_core.live import transport
 from yolov14_core.sources.files import list_pictures
 from yolov14_core.sources.messages import stamp_seconds
-from yolov14_ros import transport
 from yolov14_ros.images import image_message
 from yolov14_ros.process import node_process
 

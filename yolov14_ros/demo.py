@@ -24,9 +24,9 @@ from yolov14_core.demo.scenes import Scene, scenes
 from yolov14_core.demo.show import add_output, show
 from yolov14_core.detection_messages import detections_from_message
 from yolov14_core.errors import Yolov14Error
+from yolov14_core.live import transport
 from yolov14_core.settings import ModelSettings
 from yolov14_core.sources.messages import picture_from_message
-from yolov14_ros import transport
 from yolov14_ros.images import image_message
 from yolov14_ros.process import node_process
 

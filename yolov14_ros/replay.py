@@ -22,9 +22,9 @@ from rosgraph_msgs.msg import Clock
 
 from yolov14_core.camera.attitude import ATTITUDE_TYPES, TRANSFORMS_TYPE
 from yolov14_core.errors import InputError, Yolov14Error
+from yolov14_core.live import transport
 from yolov14_core.sources.bags import Bag
 from yolov14_core.sources.topics import CAMERA_INFO, IMAGE_TYPES
-from yolov14_ros import transport
 from yolov14_ros.follower import Follower
 from yolov14_ros.launching import RATE
 from yolov14_ros.subscriptions import message_class

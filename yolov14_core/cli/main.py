@@ -13,6 +13,7 @@ VERBS = {
     "bench": "time this machine's backends, stage by stage",
     "demo": "detect in three rendered scenes",
     "detect": "detect in a picture, a folder, a video or a bag",
+    "doctor": "check this machine, and name the fix for each trouble",
     "eval": "score a model against labels",
     "export": "write a model that runs without PyTorch",
 }

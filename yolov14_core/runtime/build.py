@@ -50,15 +50,12 @@ class Builder:
     def forget_failure(self, variant: Variant) -> None:
         self._model.cache.discard(self._entry(variant, ".failed"))
 
-    def check(self, variant: Variant, compiled: bytes) -> Runner:
-        """Return a runner that has just passed the self-check."""
+    def check(self, variant: Variant, runner: Runner) -> None:
         from yolov14_core.runtime.backends.onnxruntime import dense_runner
 
-        (runner,) = self._backend.load(variant, compiled, 1)
         reference = dense_runner(self._model.specialised(variant).SerializeToString(), usable_cores())
         canvas = selfcheck.probe_canvas(variant)
         selfcheck.check(runner(canvas), reference(canvas))
-        return runner
 
     def _entry(self, variant: Variant, suffix: str | None = None) -> str:
         """The cache's folder stands for the weights and our code, and so for the graph."""
@@ -92,5 +89,5 @@ class Builder:
 
     def _compile(self, variant: Variant) -> bytes:
         compiled = self._backend.compile(variant)
-        self.check(variant, compiled)
+        self.check(variant, *self._backend.load(variant, compiled, 1))
         return compiled

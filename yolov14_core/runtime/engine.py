@@ -55,7 +55,7 @@ class Engine:
         self.target = (self._gpu_targets or self._ranked_cpu_targets)[0]
         if backend == "auto" and has_nvidia_gpu() and not is_installed("tensorrt"):
             log.warning("There is an NVIDIA GPU, but TensorRT is not installed. `yolov14 doctor` names the fix.")
-        why = ", the fastest here that passes the self-check" if backend == "auto" else ""
+        why = ", the fastest here that passes the self-check" if backend == "auto" and not self.target.on_gpu else ""
         log.info("Running on %s%s.", self.target, why)
 
     def is_ready(self, variant: Variant) -> bool:

@@ -15,6 +15,7 @@ from yolov14_core.runtime.tensorrt.library import Library
 log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_MESSAGES = 15.0
+_SECONDS_TO_CANCEL = 30.0
 _TIMINGS = "timings.cache"
 
 
@@ -105,13 +106,13 @@ def _watched(build: Callable[[], Any], monitor: Any) -> Any:
             built.set_exception(error)
 
     start = time.monotonic()
-    threading.Thread(target=run, name="yolov14-build", daemon=True).start()
     try:
+        threading.Thread(target=run, name="yolov14-build", daemon=True).start()
         while not wait([built], SECONDS_BETWEEN_MESSAGES).done:
             phases = [f"{name} {done}/{steps}" for name, (done, steps) in monitor.phases.copy().items()]
             log.info("Still building, after %.0f s: %s.", time.monotonic() - start, ", ".join(phases[:3]) or "starting")
     except BaseException:
         monitor.cancelled = True
-        wait([built])
+        wait([built], _SECONDS_TO_CANCEL)
         raise
     return built.result()

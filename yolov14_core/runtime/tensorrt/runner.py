@@ -93,7 +93,9 @@ class EngineRunner:
                 graph = self._own(api.cudaGraphDestroy, api.cudaStreamEndCapture, self._stream)
             return self._own(api.cudaGraphExecDestroy, api.cudaGraphInstantiate, graph, 0)
         except ModelError as error:
-            log.warning("Running without a CUDA graph, which is slower: %s.", error)
+            log.warning(
+                "Running without a CUDA graph, which is slower: %s.", str(error)
+            )  # a kept record holds no frame
             return None
 
     def _bind(self, engine: Any, name: str, dtype: type) -> _Buffer:
