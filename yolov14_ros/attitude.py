@@ -47,6 +47,12 @@ class LiveAttitude:
         if self._transforms:
             self._transforms.refresh()
 
+    def describe(self) -> str:
+        """Why the source may be missing, if it was meant as a topic."""
+        if not self._topic or self._topic.subscribed:
+            return ""
+        return f"Taken as a topic, it is {self._topic.topic}. {self._topic.describe()}"
+
     def close(self) -> None:
         self._leave_tf()
         if self._topic:

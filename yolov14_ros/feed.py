@@ -15,12 +15,12 @@ from yolov14_core.detection_messages import DetectionMessages
 from yolov14_core.detections import Detections
 from yolov14_core.errors import ModelError, Yolov14Error
 from yolov14_core.frame import Frame
+from yolov14_core.live.cap import LiveCap
 from yolov14_core.live.config import CameraConfig
 from yolov14_core.live.health import WINDOW, Health
 from yolov14_core.live.scheduler import Scheduler
 from yolov14_core.sources.levels import WhiteLevel
 from yolov14_core.sources.messages import picture_from_message, stamp_seconds
-from yolov14_core.sources.rate import RateLimit
 from yolov14_core.sources.topics import CAMERA_INFO, IMAGE_TYPES, info_topic
 from yolov14_ros.annotated import Annotated
 from yolov14_ros.attitude import LiveAttitude
@@ -54,33 +54,31 @@ class Feed:
     ) -> None:
         self.name, self.health = name, Health()
         self.view: str | None = None
-        self.capped = 0
+        self.cap = LiveCap(config.camera.settings.max_rate)
         self.is_depth = False
         self.frame_bytes = 0
         """The size of a frame on the wire, as far as it is known."""
-        self._node, self._scheduler, self._on_model_error, self._skip_depth = (
-            node,
-            scheduler,
-            on_model_error,
-            skip_depth,
-        )
+        self._node, self._scheduler = node, scheduler
+        self._on_model_error, self._skip_depth = on_model_error, skip_depth
         self._configured = self._camera = config.camera
-        self._level, self._limit = WhiteLevel(), RateLimit(config.camera.settings.max_rate)
-        self._last_stamp = 0.0
+        self._level = WhiteLevel()
+        self._told_reasons: set[str] = set()
+        self.owes_info = bool(config.camera_info)
+        """Whether a CameraInfo topic was named, and nothing has come from it."""
         self._held: Arrival | None = None
         self._awaits_info = True
         self._complained_at = -WINDOW
         topic = node.resolve_topic_name(config.image)
         info = node.resolve_topic_name(config.camera_info or info_topic(topic))
         self.images = MatchedSubscription(node, topic, IMAGE_TYPES, self._on_image)
-        self._infos = MatchedSubscription(node, info, [CAMERA_INFO], self._on_info)
+        self.infos = MatchedSubscription(node, info, [CAMERA_INFO], self._on_info)
         self.attitude = LiveAttitude(node, name, config.camera.settings) if config.camera.settings.attitude else None
         self._detections = node.create_publisher(Detection2DArray, f"~/{name}/detections", 10)
         self._annotated = Annotated(node, f"~/{name}/annotated")
         self.slot = scheduler.add(self)
 
     def refresh(self) -> None:
-        for source in (self.attitude, self._infos, self.images):
+        for source in (self.attitude, self.infos, self.images):
             if source:
                 source.refresh()
         if self._held and time.monotonic() - self._held.at > _INFO_PATIENCE:
@@ -88,7 +86,7 @@ class Feed:
 
     def close(self) -> None:
         self._scheduler.remove(self.slot)
-        for source in (self.attitude, self._infos, self.images):
+        for source in (self.attitude, self.infos, self.images):
             if source:
                 source.close()
         self._node.destroy_publisher(self._detections)
@@ -106,9 +104,10 @@ class Feed:
             self._detections.publish(_MESSAGES.array(found, arrival.image.header))
             now = self._node.get_clock().now().nanoseconds / 1e9
             self.health.published(now - stamp_seconds(arrival.image.header), time.monotonic() - arrival.at)
-            if found.view != self.view:
+            if (reason := self.slot.reason) not in self._told_reasons or found.view != self.view:
                 self.view = found.view
-                log.info("%s: view %s: %s.", self.name, found.view, self.slot.reason)
+                self._told_reasons.add(reason)
+                log.info("%s: view %s: %s.", self.name, found.view, reason)
             self._annotated.show(frame.picture, found, arrival.image.header)
 
     def fail(self, arrival: Arrival, error: Exception) -> None:
@@ -129,11 +128,9 @@ class Feed:
         arrival, stamp = Arrival(image, time.monotonic()), stamp_seconds(image.header)
         self.health.received(stamp)
         self.frame_bytes = len(image.data)
-        # By stamp, the cap picks the same frames as in a bag. Stamps that stand still say nothing about time.
-        moment, self._last_stamp = arrival.at if stamp == self._last_stamp else stamp, stamp
-        if not self._limit.admits(moment):
-            self.capped += 1
-        elif self._awaits_info and self._infos.subscribed and not self._held:
+        if not self.cap.admits(stamp, arrival.at):
+            return
+        if self._awaits_info and self.infos.subscribed and not self._held:
             self._held = arrival
         else:
             self._stop_awaiting_info()
@@ -141,6 +138,7 @@ class Feed:
 
     def _on_info(self, info: Any) -> None:
         self.health.received_info()
+        self.owes_info = False
         self.frame_bytes = self.frame_bytes or info.width * info.height * 3
         self._camera = self._configured.with_info(info, self.images.topic)
         self._stop_awaiting_info()

@@ -7,8 +7,8 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 from rclpy.utilities import get_rmw_implementation_identifier
 
+from yolov14_core.live import transport
 from yolov14_core.live.health import WINDOW, Report
-from yolov14_ros import transport
 from yolov14_ros.diagnostics import IN_PROGRESS, Level, status, status_name
 from yolov14_ros.feed import Feed
 from yolov14_ros.subscriptions import describe_image_topics
@@ -24,6 +24,7 @@ class Monitor:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._told: dict[str, float] = {}
+        self._began = time.monotonic()
 
     def warn(self, key: str, text: str | None) -> None:
         """Log a lasting trouble when it begins, and again now and then. None ends it."""
@@ -46,7 +47,7 @@ class Monitor:
             "frames published": report.published,
             IN_PROGRESS: feed.slot.in_progress + feed.slot.compiling,
             "dropped for newer": feed.slot.skipped,
-            "dropped by max_rate": feed.capped,
+            "dropped by max_rate": feed.cap.refused,
             "dropped as broken": report.broken,
         }
         return status(status_name(self._node, feed.name), feed.images.topic, *self._judge(feed, report), values)
@@ -56,6 +57,9 @@ class Monitor:
         self.warn(f"{feed.name} silent", silence and f"{feed.name}: {silence}")
         if loss:
             self.warn(f"{feed.name} lossy", f"{feed.name}: {loss}")
+        missing = self._missing_metadata(feed)
+        if time.monotonic() - self._began >= WINDOW:
+            self.warn(f"{feed.name} metadata", missing and f"{feed.name}: {missing}")
         if silence:
             return Level.ERROR, f"{silence} {loss}" if loss else silence
         if report.error:
@@ -66,8 +70,8 @@ class Monitor:
             return Level.WARN, "Compiling the model for this camera"
         if not report.received:
             return Level.WARN, "Waiting for the first frame"
-        if feed.attitude and feed.attitude.buffer.problem:
-            return Level.WARN, f"Using the mount: {feed.attitude.buffer.problem}"
+        if missing:
+            return Level.WARN, missing
         return Level.OK, "Detecting"
 
     def _silence(self, feed: Feed, report: Report) -> str | None:
@@ -78,6 +82,15 @@ class Monitor:
             f"No frames on {feed.images.topic} for {report.silence:.0f} s. "
             f"{feed.images.describe_publishers()} {describe_image_topics(self._node)}"
         ) + (f" If it is sending, its frames may be too large for best effort. {_advice()}" if suspect else "")
+
+    def _missing_metadata(self, feed: Feed) -> str | None:
+        """A topic that the user named, and that is mistyped or of another type, would only cost accuracy."""
+        troubles = []
+        if feed.owes_info:
+            troubles.append(f"No CameraInfo on {feed.infos.topic}. {feed.infos.describe()}")
+        if feed.attitude and (problem := feed.attitude.buffer.problem):
+            troubles.append(f"Using the mount: {problem}. {feed.attitude.describe()}".strip())
+        return " ".join(troubles) or None
 
     def _loss(self, feed: Feed, report: Report) -> str | None:
         if not (report.loss and feed.images.best_effort) or 0 < feed.frame_bytes < _LARGE_FRAME:

@@ -18,7 +18,7 @@ from yolov14_core.sources.topics import choose_cameras
 from yolov14_ros.diagnostics import Diagnostics, Level
 from yolov14_ros.feed import Feed
 from yolov14_ros.monitor import Monitor
-from yolov14_ros.subscriptions import describe_image_topics, image_topics
+from yolov14_ros.subscriptions import describe_image_topics, published_topics
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +107,7 @@ class Rig:
         """A node in a namespace takes only the cameras in it, so that it never serves another robot's."""
         space = self._node.get_namespace().rstrip("/")
         self._depth_topics |= {feed.images.topic for feed in self._feeds.values() if feed.is_depth}
-        published = image_topics(self._node)
+        published = published_topics(self._node)
         usable = {
             topic.removeprefix(space): kind
             for topic, kind in published.items()

@@ -72,6 +72,11 @@ class MatchedSubscription:
         )
         log.info("Subscribed to %s (%s, %s).", self.topic, kind, _describe(qos))
 
+    def describe(self) -> str:
+        """The topic's publishers, and the topics that might have been meant."""
+        others = sorted(published_topics(self._node, self._types).keys() - {self.topic})
+        return self.describe_publishers() + (f" Topics that would do: {', '.join(others)}." if others else "")
+
     def describe_publishers(self) -> str:
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         if not publishers:
@@ -89,20 +94,20 @@ class MatchedSubscription:
         self._subscription = self._matched = None
 
 
-def image_topics(node: Node) -> dict[str, str]:
-    """The type of each image topic that someone else publishes. The graph also lists those that only have readers."""
+def published_topics(node: Node, kinds: Collection[str] = IMAGE_TYPES) -> dict[str, str]:
+    """The type of each such topic that someone else publishes. The graph also lists those that only have readers."""
     own = f"{node.get_fully_qualified_name()}/"
     return {
         topic: publisher.topic_type
         for topic, types in node.get_topic_names_and_types()
-        if not topic.startswith(own) and any(kind in IMAGE_TYPES for kind in types)
+        if not topic.startswith(own) and any(kind in kinds for kind in types)
         for publisher in node.get_publishers_info_by_topic(topic)
-        if publisher.topic_type in IMAGE_TYPES
+        if publisher.topic_type in kinds
     }
 
 
 def describe_image_topics(node: Node) -> str:
-    if topics := sorted(image_topics(node)):
+    if topics := sorted(published_topics(node)):
         return f"Image topics that exist: {', '.join(topics)}."
     return "No image topic exists: is the camera's driver running, with the same ROS_DOMAIN_ID?"
 

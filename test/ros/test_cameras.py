@@ -11,7 +11,8 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from geometry_msgs.msg import TransformStamped
+from geometry_msgs.msg import TransformStamped, Vector3Stamped
+from nav_msgs.msg import Odometry
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from ros.harness import Robot, frame, header, names, photo
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu
@@ -87,7 +88,9 @@ def test_it_finds_the_cameras_of_its_namespace(robot):
 def test_it_is_never_silent(robot, ros, weights):
     """Every kind of silence at once, since each takes 5 s. Simulated time stands still meanwhile."""
     cameras = ["typo", "mute", "lossy", "wrong"]
-    robot.start(cameras=cameras, use_sim_time=True, **{f"{name}__image": f"{name}/image" for name in cameras})
+    topics = {f"{name}__image": f"{name}/image" for name in [*cameras, "blind"]}
+    metadata = {"blind__camera_info": "lossy/camera_inf", "blind__attitude": "blind/angles"}
+    robot.start(cameras=[*cameras, "blind"], use_sim_time=True, **topics, **metadata)
     empty = Robot(weights).start()
     try:
         robot.node.create_publisher(CompressedImage, "typo/image/compressed", 1)
@@ -95,9 +98,15 @@ def test_it_is_never_silent(robot, ros, weights):
         robot.node.create_publisher(Image, "lossy/image", qos_profile_sensor_data)
         robot.node.create_publisher(Imu, "wrong/image", 1)
         infos = robot.node.create_publisher(CameraInfo, "lossy/camera_info", 10)
-        robot.until(
-            lambda: robot.log.count("No frames on") == 4, lambda: infos.publish(CameraInfo(width=1920, height=1080))
-        )
+        blind = robot.node.create_publisher(Image, "blind/image", 1)
+        robot.node.create_publisher(Vector3Stamped, "blind/angles", 1)
+
+        def send():
+            infos.publish(CameraInfo(width=1920, height=1080))
+            blind.publish(frame(photo(size=(160, 96))))
+
+        robot.until(lambda: robot.log.count("No frames on") == 4 and "No CameraInfo" in robot.log, send, 0.2)
+        unfed = robot.status("blind", lambda status: "Using the mount" in status["message"], send)
         empty.until(lambda: f"No camera found under {empty.namespace}" in empty.log)
     finally:
         empty.close()
@@ -107,6 +116,8 @@ def test_it_is_never_silent(robot, ros, weights):
     assert "too large for best effort" in said["mute"] and "too large" not in said["typo"]
     assert "sensor_msgs/msg/Imu" in said["wrong"] and "Its type must be" in said["wrong"]
     assert robot.status("mute")["level"] == 2
+    assert unfed["level"] == 1 and f"Topics that would do: {infos.topic_name}." in unfed["message"]
+    assert "(geometry_msgs/msg/Vector3Stamped, reliable, volatile). Its type must be" in unfed["message"]
     advice = next(line for line in robot.log.splitlines() if "being lost" in line)
     assert "lossy" in advice and "CameraInfo messages arrived with 0 images" in advice
     assert Path(shlex.split(advice.partition("_DEFAULT_PROFILES_FILE=")[2])[0]).is_file()
@@ -114,7 +125,9 @@ def test_it_is_never_silent(robot, ros, weights):
 
 def test_attitude_from_a_topic_or_tf_at_the_images_stamp(robot, detector):
     """The robot is upside down at second 10 and upright again by second 12, before the image of second 10 arrives."""
-    robot.start(cameras=["a", "b"], a__image="a", b__image="b", a__attitude="imu", b__attitude="map")
+    sources = {"a__attitude": "imu", "b__attitude": "map", "c__attitude": "odom"}
+    robot.start(cameras=["a", "b", "c"], a__image="a", b__image="b", c__image="c", **sources)
+    odometry = robot.node.create_publisher(Odometry, "odom", 10)
     imus = robot.node.create_publisher(Imu, "imu", qos_profile_sensor_data)
     moving = robot.node.create_publisher(TFMessage, "/tf", 100)
     fixed = robot.node.create_publisher(
@@ -124,7 +137,7 @@ def test_attitude_from_a_topic_or_tf_at_the_images_stamp(robot, detector):
     turn = mount.transform.rotation
     turn.x, turn.y, turn.z, turn.w = -0.5, 0.5, -0.5, 0.5
     fixed.publish(TFMessage(transforms=[mount]))
-    robot.until(lambda: imus.get_subscription_count() and moving.get_subscription_count())
+    robot.until(lambda: all(one.get_subscription_count() for one in (imus, moving, odometry)))
 
     def report():
         for stamp, roll in ((9.9, math.pi), (10.1, math.pi), (11.9, 0), (12.1, 0)):
@@ -135,11 +148,14 @@ def test_attitude_from_a_topic_or_tf_at_the_images_stamp(robot, detector):
             imu.orientation.x, imu.orientation.w = math.sin(roll / 2), math.cos(roll / 2)
             link.transform.rotation = imu.orientation
             imus.publish(imu)
+            pose = Odometry(header=link.header)
+            pose.pose.pose.orientation = imu.orientation
+            odometry.publish(pose)
             moving.publish(TFMessage(transforms=[link]))
 
     report()
     upright = detector(photo())
-    for name in "ab":
+    for name in "abc":
         publisher, heard = robot.node.create_publisher(Image, name, 1), robot.listen(f"{name}/detections")
         robot.answer(publisher, frame(photo(), 12), heard)
         found = detections_from_message(robot.answer(publisher, frame(photo()[::-1, ::-1], 10), heard))
