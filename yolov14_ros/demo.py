@@ -25,6 +25,7 @@ from yolov14_core.demo.show import add_output, show
 from yolov14_core.detection_messages import detections_from_message
 from yolov14_core.errors import Yolov14Error
 from yolov14_core.live import transport
+from yolov14_core.runtime.machine import has_nvidia_gpu, is_installed
 from yolov14_core.settings import ModelSettings
 from yolov14_core.sources.messages import picture_from_message
 from yolov14_ros.images import image_message
@@ -98,6 +99,8 @@ def play(settings: Mapping[str, Any], output: Path) -> None:
     node = Node("demo_cameras", namespace=NAMESPACE)
     cameras = [PlayedCamera(node, scene) for scene in scenes()]
     parameters = {"cameras": [camera.scene.name for camera in cameras], **settings}
+    if not settings.keys() & {"backend", "precision"} and _would_build_engines(settings):
+        parameters["backend"] = "onnxruntime"
     for camera in cameras:
         parameters |= camera.parameters()
     deadline = time.monotonic() + _PATIENCE
@@ -109,6 +112,11 @@ def play(settings: Mapping[str, Any], output: Path) -> None:
         name, (detections, annotated) = camera.scene.name, (answers[-1] for answers in camera.answers.values())
         found, drawn = detections_from_message(detections), picture_from_message(annotated).bgr()
         show(f"{NAMESPACE}/yolov14/{name}/detections", found, drawn, output / f"{name}.jpg")
+
+
+def _would_build_engines(settings: Mapping[str, Any]) -> bool:
+    """The node would take minutes over each of the scenes' canvases, for a few frames."""
+    return has_nvidia_gpu() and is_installed("tensorrt") and not str(settings.get("weights")).endswith(".engine")
 
 
 def _check(detector: "subprocess.Popen[bytes]", deadline: float) -> None:

@@ -1,4 +1,4 @@
-"""Report the versions, the GPU, JetPack, ROS and each backend, run the self-check, and name the fix for each trouble."""
+"""Report the versions, the GPU, JetPack, ROS and each backend, run the self-check, and name each trouble's fix."""
 
 import argparse
 from collections import Counter

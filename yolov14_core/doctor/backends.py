@@ -47,7 +47,7 @@ def _examine_library(model: StoredModel, targets: list[Target]) -> Iterator[Find
         except Exception as error:  # each library has its own exceptions
             last = target == targets[-1]
             fix = "Name another `backend`." if last else "None is needed: a safer precision takes its place."
-            yield Finding(str(target), str(error), "problem" if last else "warning", fix)
+            yield Finding(str(target), str(error).strip(), "problem" if last else "warning", fix)
             continue
         size = f"{_CANVAS.width}×{_CANVAS.height}"
         yield Finding(str(target), f"{_version(target)}passes the self-check; {milliseconds:.1f} ms for {size}")

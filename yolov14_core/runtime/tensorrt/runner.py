@@ -104,7 +104,8 @@ class EngineRunner:
         host = int(self._own(self._api.cudaFreeHost, self._api.cudaMallocHost, size))
         device = int(self._own(self._api.cudaFree, self._api.cudaMalloc, size))
         self._library.expect(self._context.set_tensor_address(name, device), f"bind the tensor {name}")
-        return _Buffer(np.frombuffer((ctypes.c_byte * size).from_address(host), dtype).reshape(shape), host, device)
+        pinned = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(host))
+        return _Buffer(pinned.view(dtype).reshape(shape), host, device)
 
     def _own(self, release: Callable[..., Any], create: Callable[..., Any], *arguments: Any) -> Any:
         handle = self._cuda.call(create, *arguments)
