@@ -29,6 +29,7 @@ setup(
         (f"share/{NAME}/config", sorted(map(str, Path("config").iterdir()))),
     ],
     install_requires=[
+        "apsw>=3.46",
         "faster-coco-eval>=1.6",
         "filelock>=3.6",
         "jinja2>=3.0",

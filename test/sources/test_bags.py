@@ -1,5 +1,6 @@
 """Every container, whole and cut off."""
 
+import os
 import re
 import shutil
 import sqlite3
@@ -71,10 +72,10 @@ def test_a_whole_bag_as_a_folder_or_a_lone_file(whole):
 def test_a_cut_off_bag_yields_what_it_holds(whole, form, share, tmp_path):
     data = storage(whole).read_bytes()
     length = int(len(data) * share)
-    (tmp_path / storage(whole).name).write_bytes(
-        data[: length - length % 4096 if form.startswith("sqlite3") else length]
-    )
-    count, problems = read(tmp_path)
+    folder = tmp_path / "día 1 #2 100%?"
+    folder.mkdir()
+    (folder / storage(whole).name).write_bytes(data[:length])
+    count, problems = read(folder)
     # A compressed block is all or nothing, and bzip2's are as long as these chunks.
     slack = 10 if form == "ros1-bz2" else 6 if form.endswith(("file", "storage", "lz4")) else 2
     assert share * COUNT - slack <= count <= share * COUNT + 2
@@ -90,6 +91,63 @@ def test_a_tail_of_zeros_counts_as_a_cut(whole, tmp_path):
     count, problems = read(tmp_path)
     assert 20 <= count <= 31
     assert "cut off" in problems[0]
+
+
+@pytest.mark.parametrize("zeros", [0, 10**5])
+@pytest.mark.parametrize("side", [20, 100], ids=["frames within a page", "frames over pages"])
+@pytest.mark.parametrize("form", ["ros1", "mcap", "sqlite3"])
+def test_no_cut_leaves_a_frame_that_ends_in_zeros(form, side, zeros, tmp_path):
+    make, white = Messages(form), np.full((side, side), 255, np.uint8)
+    file = storage(write_bag(tmp_path / "a", form, [(TOPIC, at, make.image(at, white, "mono8")) for at in TIMES]))
+    data = file.read_bytes()
+    end = data.rindex(white.tobytes()[:400])
+    for length in range(end - 12000, end, 331):
+        file.write_bytes(data[:length] + bytes(zeros))
+        with Bag(file) as bag:
+            frames = [message.data for _, _, message in bag.messages([TOPIC])]
+        assert len(frames) > 10
+        assert (np.array(frames) == 255).all(), length
+        assert "cut off" in bag.problems[0]
+
+
+@pytest.mark.parametrize("form", ["ros1", "mcap", "sqlite3"])
+def test_a_black_last_frame_is_no_cut(form, tmp_path):
+    black = Messages(form).image(START, np.zeros((200, 200), np.uint8), "mono8")
+    with Bag(write_bag(tmp_path / "a", form, [(TOPIC, START, black)])) as bag:
+        assert (len(list(bag.messages([TOPIC]))), bag.problems) == (1, [])
+
+
+def test_a_chunk_that_fails_its_checksum_is_not_served(tmp_path):
+    path = tmp_path / "a.mcap"
+    with path.open("wb") as file:
+        writer = Writer(file, compression=CompressionType.NONE, chunk_size=1)
+        writer.start("ros2")
+        channel = writer.register_channel(TOPIC, "cdr", 0)
+        for time, data in enumerate([b"first", b"second", b"third"]):
+            writer.add_message(channel, time, data, time)
+        writer.finish()
+    path.write_bytes(path.read_bytes().replace(b"second", b"sec\0\0\0"))
+    with Bag(path) as bag:
+        assert [bytes(record.data) for record in bag.records([TOPIC])] == [b"first", b"third"]
+    assert "damaged" in bag.problems[0]
+
+
+@pytest.mark.parametrize("form", ["sqlite3"])
+def test_a_database_whose_name_is_not_utf8(whole, tmp_path):
+    path, data = tmp_path / os.fsdecode(b"caf\xe9.db3"), storage(whole).read_bytes()
+    path.write_bytes(data)
+    assert read(path) == (COUNT, [])
+    path.write_bytes(data[: len(data) // 2])
+    with pytest.raises(InputError, match="UTF-8"):
+        Bag(path)
+
+
+@pytest.mark.parametrize("form", ["mcap"])
+def test_a_part_that_the_metadata_does_not_list_is_named(whole, tmp_path, caplog):
+    folder = shutil.copytree(whole, tmp_path / "run")
+    shutil.copy(storage(whole), folder / "later.mcap")
+    assert read(folder) == (COUNT, [])
+    assert "later.mcap, which metadata.yaml does not list" in caplog.text
 
 
 @pytest.mark.parametrize("form", ["ros1", "ros1-lz4"])

@@ -13,7 +13,7 @@ from typing import Any
 from yolov14_core.errors import InputError
 from yolov14_core.progress import progress
 from yolov14_core.sources.bags.compression import ZSTD_MAGIC, inflate
-from yolov14_core.sources.bags.layout import MCAP_MAGIC, ROS1_MAGIC, SQLITE_MAGIC, find_parts
+from yolov14_core.sources.bags.layout import MCAP_MAGIC, METADATA, ROS1_MAGIC, SQLITE_MAGIC, find_parts
 from yolov14_core.sources.bags.records import Container, DamageError, Record, merge_by_time
 
 logger = logging.getLogger(__name__)
@@ -41,6 +41,11 @@ class Bag:
             raise InputError(" ".join(problems[:3]))
         for problem in problems:
             self.report(problem)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that no output may replace."""
+        return [*self.files, self.files[0].with_name(METADATA)]
 
     def _open(self, file: Path) -> str | None:
         try:
@@ -111,6 +116,7 @@ class Bag:
         return self._unpacked[file]
 
     def close(self) -> None:
+        """Remove the temporary copy. The bag can still be read, and then wants closing again."""
         self._unpacked.clear()
         self._scratch.close()
 

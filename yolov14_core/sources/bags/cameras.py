@@ -44,7 +44,7 @@ def attitude_topics(bag: Bag, attitude: str | None) -> list[str]:
     """The topic that `attitude` names or, if it is a frame, the topics of TF."""
     if not attitude:
         return []
-    if topic := _spelled(bag, attitude):
+    if topic := spelled(bag, attitude):
         if bag.types[topic] not in (*ATTITUDE_TYPES, TRANSFORMS_TYPE):
             raise InputError(f"{topic} is {bag.types[topic]}; an attitude must be one of {', '.join(ATTITUDE_TYPES)}.")
         if bag.types[topic] == TRANSFORMS_TYPE:
@@ -59,7 +59,7 @@ def attitude_topics(bag: Bag, attitude: str | None) -> list[str]:
 
 def _checked(bag: Bag, typed: str) -> str:
     images = [topic for topic, kind in bag.types.items() if kind in IMAGE_TYPES]
-    if not (topic := _spelled(bag, typed)):
+    if not (topic := spelled(bag, typed)):
         raise InputError(
             f"{bag.path} has no messages on '{typed}'.{suggest(typed, images)} Its images: {_listed(images)}"
         )
@@ -70,7 +70,7 @@ def _checked(bag: Bag, typed: str) -> str:
     return topic
 
 
-def _spelled(bag: Bag, typed: str) -> str | None:
+def spelled(bag: Bag, typed: str) -> str | None:
     """ROS 1 bags hold topics with and without the leading slash."""
     bare = typed.strip().strip("/")
     return next((topic for topic in (typed, f"/{bare}", bare) if topic in bag.types), None)

@@ -9,12 +9,11 @@ from typing import BinaryIO, NamedTuple
 
 from yolov14_core.progress import progress
 from yolov14_core.sources.bags.compression import check_length
-from yolov14_core.sources.bags.records import Channel, DamageError, Record, merge_by_time, stopping_place
+from yolov14_core.sources.bags.records import Channel, DamageError, Record, merge_by_time, stopping_place, written_size
 
 MALFORMED = (DamageError, struct.error, KeyError, ValueError)
 """What parsing damaged bytes may raise."""
 _SPAN_BYTES = 2**20
-_BLOCK = 4096
 
 
 class Span(NamedTuple):
@@ -65,7 +64,7 @@ class ChunkedFile(ABC):
     def _scan(self, file: BinaryIO, name: str) -> list[Span]:
         spans: list[Span] = []
         self.counts.clear()
-        self._size = _written_size(file, self._size)
+        self._size = written_size(file)
         latest = offset = 0
         try:
             with progress(f"Indexing {name}", self._size, "bytes") as advance:
@@ -103,17 +102,6 @@ class ChunkedFile(ABC):
             if not (self.damage and span is self._spans[-1]):
                 report(f"the chunk at byte {span.offset}, time {span.start / 1e9:.3f}, is damaged and loses messages")
         yield from sorted(found, key=lambda record: record.time)
-
-
-def _written_size(file: BinaryIO, size: int) -> int:
-    """After a power loss, a file may end in blocks of zeros that were never written. They are no part of a frame."""
-    written = size
-    for start in reversed(range(0, size, _BLOCK)):
-        file.seek(start)
-        if file.read(_BLOCK).count(0) < written - start:
-            break
-        written = start
-    return written if size - written >= _BLOCK else size
 
 
 def _extend(spans: list[Span], offset: int, end: int, record: Record) -> None:

@@ -14,7 +14,6 @@ from yolov14_core.frame import Frame
 from yolov14_core.picture import Image, Picture, Size
 from yolov14_core.sources.bags.bag import Bag
 from yolov14_core.sources.bags.cameras import attitude_topics, calibration_topic, image_topics
-from yolov14_core.sources.bags.layout import METADATA
 from yolov14_core.sources.levels import WhiteLevel
 from yolov14_core.sources.messages import picture_from_message, stamp_seconds
 from yolov14_core.sources.rate import RateLimit
@@ -117,8 +116,7 @@ def bag_source(bag: Bag, wanted: Sequence[str], camera: Camera) -> Source:
         clips[topic], total = Clip(name, fps), total + count
         info = calibration_topic(bag, topic)
         logger.info("Reading %s (%d in the bag), with %s.", topic, bag.counts[topic], info or "no CameraInfo")
-    files = [*bag.files, bag.files[0].with_name(METADATA)]
-    return Source(bag_frames(bag, topics, camera), total, files, clips, bag.problems)
+    return Source(bag_frames(bag, topics, camera), total, bag.inputs, clips, bag.problems)
 
 
 def _rate(bag: Bag, topic: str) -> float | None:

@@ -1,10 +1,13 @@
 """Which files make up a recording."""
 
+import logging
 import os
 from pathlib import Path
 
 from yolov14_core.errors import InputError
 from yolov14_core.sources.files import by_name, list_pictures
+
+logger = logging.getLogger(__name__)
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 ROS1_MAGIC = b"#ROSBAG V2.0\n"
@@ -41,6 +44,8 @@ def find_parts(path: Path) -> list[Path]:
     parts = listed if any(part.exists() for part in listed) else present
     if not parts:
         raise InputError(f"{folder} holds no .mcap, .db3 or .bag file.")
+    if unlisted := sorted({*map(_unpacked, present)} - {*map(_unpacked, parts)}, key=by_name):
+        logger.warning("Skipping %s, which %s does not list.", ", ".join(map(str, unlisted)), METADATA)
     return [part if part.exists() or not _unpacked(part).exists() else _unpacked(part) for part in parts]
 
 

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -18,7 +19,7 @@ from yolov14_core.sources.bags.records import Channel, DamageError, Record, ros2
 
 _FRAMING = struct.Struct("<BQ")  # Opcode and length.
 _MESSAGE = struct.Struct("<H4xQ8x")  # Channel and log time.
-_CHUNK = struct.Struct("<16xQ4xI")  # Uncompressed size, and the length of the compression's name.
+_CHUNK = struct.Struct("<16xQII")  # Uncompressed size and CRC, and the length of the compression's name.
 
 
 class McapFile(ChunkedFile):
@@ -60,9 +61,11 @@ class McapFile(ChunkedFile):
         return self._chunk(body) if opcode == Opcode.CHUNK else self._parse(opcode, body, length)
 
     def _chunk(self, body: memoryview) -> Iterator[Record]:
-        size, name_length = _CHUNK.unpack_from(body)
+        size, checksum, name_length = _CHUNK.unpack_from(body)
         name = bytes(body[_CHUNK.size : _CHUNK.size + name_length]).decode()
         data = memoryview(inflate(name, body[_CHUNK.size + name_length + 8 :], size))
+        if checksum and len(data) == size and zlib.crc32(data) != checksum:
+            raise DamageError("a chunk fails its checksum")
         position = 0
         while position < size:
             opcode, length = _FRAMING.unpack_from(data, position)

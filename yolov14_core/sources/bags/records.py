@@ -1,13 +1,15 @@
 """What every container format yields, and how the pieces of a recording are put in order."""
 
 import heapq
+import os
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 
 _MOST_OPEN = 32
+_BLOCK = 4096
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,17 @@ def stopping_place(count: int, start: int, end: int) -> str:
     if not count:
         return "before its first message"
     return f"after {count} messages, {(end - start) / 1e9:.3f} s in, at time {end / 1e9:.3f}"
+
+
+def written_size(file: BinaryIO) -> int:
+    """After a power loss, a file may end in blocks of zeros that were never written. They are no part of a frame."""
+    size, written = file.seek(0, os.SEEK_END), 0
+    for start in reversed(range(0, size, _BLOCK)):
+        file.seek(start)
+        if block := file.read(_BLOCK).rstrip(b"\0"):
+            written = start + len(block)
+            break
+    return written if size - written >= _BLOCK else size
 
 
 def merge_by_time(pieces: Iterable[tuple[int, Iterator[Record]]]) -> Iterator[Record]:
