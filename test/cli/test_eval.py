@@ -137,3 +137,13 @@ def test_mistakes_are_explained_before_a_model_is_loaded(command, tmp_path, monk
     status, out, err = command(*words)
     assert (status, out) == (1, "")
     assert cause in err
+
+
+@pytest.mark.parametrize("named", ["", "metadata.yaml", "bag.db3"])
+@pytest.mark.parametrize("target", ["metadata.yaml", "bag.db3"])
+def test_no_part_of_a_bag_is_overwritten_however_it_is_named(command, tmp_path, named, target):
+    bag = write_bag(tmp_path / "bag", [("/image/compressed", 0, image(0)), ("/found", 0, boxes(0, []))])
+    before = (bag / target).read_bytes()
+    status, _, err = command(bag / named, "--detections", "/found", "--json", bag / target, "--overwrite")
+    assert (status, (bag / target).read_bytes()) == (1, before)
+    assert "is an input" in err

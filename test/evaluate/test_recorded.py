@@ -1,3 +1,7 @@
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from evaluate.bags import boxes, image, label_info, write_bag
@@ -105,3 +109,27 @@ def test_boxes_that_are_not_numbers_are_left_out(tmp_path):
 def test_what_cannot_be_paired_is_explained(tmp_path, extra, cause):
     with pytest.raises(InputError, match=cause):
         scored(tmp_path, scene() + extra)
+
+
+def test_a_limit_counts_only_the_frames_within_it(tmp_path):
+    answers = [("/found", time, boxes(time, [person(time)])) for time in TIMES[1:]]
+    labelled = read_bag_truth(Recording(write_bag(tmp_path / "bag", scene() + answers)), ["/truth"])
+    assert "answered 2 of the 3" in " ".join(run_recorded(replace(labelled, limit=3), ["/found"]).notes)
+    with pytest.raises(InputError, match="none of the 1 "):
+        run_recorded(replace(labelled, limit=1), ["/found"])
+
+
+def test_boxes_with_another_cameras_frame_id_are_pointed_out(tmp_path):
+    result = scored(tmp_path, scene() + [("/found", time, boxes(time, [person(time)], "infra1")) for time in TIMES])
+    assert "/found has the frame id 'infra1' and its images have 'front'" in " ".join(result.notes)
+
+
+def test_damage_is_logged_once_and_reaches_the_notes(tmp_path, caplog):
+    path = write_bag(tmp_path / "bag", scene() + [("/found", time, boxes(time, [person(time)])) for time in TIMES])
+    with closing(sqlite3.connect(path / "bag.db3", isolation_level=None)) as database:
+        database.execute(
+            "UPDATE messages SET data = x'00010000' WHERE id IN (SELECT max(id) FROM messages GROUP BY topic_id)"
+        )
+    result = score(run_recorded(read_bag_truth(Recording(path), ["/truth"]), ["/found"]))
+    for topic in FRONT, "/truth", "/found":
+        assert " ".join(result.notes).count(f"on {topic} were skipped") == caplog.text.count(f"on {topic} were") == 1

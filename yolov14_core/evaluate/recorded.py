@@ -1,6 +1,7 @@
 """Any ROS detector, judged by what it published while a bag was recorded."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -24,12 +25,13 @@ def run_recorded(
         raise InputError("Recorded detections can be scored only on the frames of their own bag.")
     answers, names, notes = samples.recording.answers(topics)
     run = Run.start(", ".join(topics), labelled, [name for name in names if name], mapping)
-    run.notes += notes
+    run.notes += [note for note in (*samples.recording.bag.problems, *notes) if note not in labelled.notes]
     _time(run, samples.recording, answers)
 
-    answered = {place: answers[index] for place, index in enumerate(samples.labels) if index in answers}
+    scored = islice(samples.labels, len(labelled))
+    answered = {place: answers[index] for place, index in enumerate(scored) if index in answers}
     if samples.labels and not answered:
-        raise InputError(f"{run.name} answered none of the {len(samples)} labelled frames.")
+        raise InputError(f"{run.name} answered none of the {len(labelled)} labelled frames.")
     unreadable, unsound = [], 0
     for place, sample in labelled.each(answered):
         found = answered[place].found
@@ -43,8 +45,8 @@ def run_recorded(
 
     if unsound:
         run.notes.append(f"{unsound} detection(s) have a negative size or are not numbers, and are left out.")
-    if len(answered) < len(samples):
-        run.notes.append(f"It answered {len(answered)} of the {len(samples)} labelled frames, and is scored on those.")
+    if len(answered) < len(labelled):
+        run.notes.append(f"It answered {len(answered)} of the {len(labelled)} labelled frames, and is scored on those.")
     if run.classes.unmatched_labels:
         run.notes.append("Its classes are those that it reported or that its LabelInfo lists. It may know others.")
     lowest = min((float(outcome.found.scores.min()) for outcome in run.outcomes if len(outcome.found)), default=0.0)

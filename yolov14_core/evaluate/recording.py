@@ -14,7 +14,7 @@ from yolov14_core.detections import Detections
 from yolov14_core.errors import InputError, suggest
 from yolov14_core.frame import Frame
 from yolov14_core.sources.bags import Bag
-from yolov14_core.sources.bags.cameras import image_topics
+from yolov14_core.sources.bags.cameras import image_topics, spelled
 from yolov14_core.sources.bags.frames import bag_frames
 from yolov14_core.sources.messages import stamp_seconds
 
@@ -47,20 +47,19 @@ class Recording:
     def __init__(self, path: Path, topics: Sequence[str] = (), camera: Camera | None = None) -> None:
         self.path = path
         self._camera = camera or Camera()
-        with Bag(path) as bag:
-            self.types = dict(bag.types)
+        self.bag = Bag(path)
+        with self.bag as bag:
             self._topics = image_topics(bag, topics)
             self.frames = [
                 _stamped(frame.source, frame.header, frame.log_time)
                 for frame in bag_frames(bag, self._topics, self._camera)
             ]
-            self.problems = tuple(bag.problems)
 
     def detection_topics(self) -> list[str]:
-        return [topic for topic, kind in self.types.items() if kind == DETECTION_ARRAY]
+        return [topic for topic, kind in self.bag.types.items() if kind == DETECTION_ARRAY]
 
     def read_frames(self) -> Iterator[tuple[int, Frame]]:
-        with Bag(self.path) as bag:
+        with self.bag as bag:
             yield from enumerate(bag_frames(bag, self._topics, self._camera))
 
     def answers(self, topics: Sequence[str]) -> tuple[dict[int, Answer], tuple[str, ...], list[str]]:
@@ -79,15 +78,25 @@ class Recording:
                     f"None of the {len(messages)} messages on {topic} has the stamp of a frame of its own on "
                     f"{', '.join(self._topics)}. Detections must carry their image's header."
                 )
+            if strangers := sorted(self._other_frame_ids(topic, paired)):
+                notes.append(
+                    f"{topic} has the frame id '{strangers[0][0]}' and its images have '{strangers[0][1]}', so they "
+                    "were paired by their stamps alone. If the boxes are another camera's, name that with --topic."
+                )
             if spare := len(messages) - (len(paired) - before):
                 notes.append(f"{spare} message(s) on {topic} have no frame of their own in the bag, and are left out.")
         return paired, tuple(names), notes
 
+    def _other_frame_ids(self, topic: str, paired: dict[int, Answer]) -> set[tuple[str, str]]:
+        ids = {
+            (a.message.frame_id, self.frames[index].frame_id) for index, a in paired.items() if a.message.topic == topic
+        }
+        return {(own, other) for own, other in ids if own and other and own != other}
+
     def _known(self, topic: str) -> str:
         known = self.detection_topics()
-        for spelling in (topic, f"/{topic}"):
-            if spelling in known:
-                return spelling
+        if (spelling := spelled(self.bag, topic)) and spelling in known:
+            return spelling
         hint = suggest(topic, known) or f" It has {', '.join(known) or 'none'}."
         raise InputError(f"{self.path} has no Detection2DArray topic '{topic}'.{hint}")
 
@@ -95,14 +104,14 @@ class Recording:
         """A LabelInfo in the topic's namespace, or above it, lists its classes and names those given by number."""
         above = [
             name
-            for name, kind in self.types.items()
+            for name, kind in self.bag.types.items()
             if kind == LABEL_INFO and topic.startswith(name[: name.rfind("/") + 1])
         ]
         nearest = sorted(above, key=lambda name: name.rfind("/"))[-1:]
         answers: list[Answer] = []
         seen: tuple[str, ...] = ()
         by_number: dict[str, str] = {}
-        with Bag(self.path) as bag:
+        with self.bag as bag:
             for name, log_time, message in bag.messages([topic, *nearest]):
                 if name == topic:
                     answers.append(

@@ -8,6 +8,7 @@ import numpy as np
 from yolov14_core.errors import InputError
 from yolov14_core.evaluate.labelled import ANY_CLASS, LabelledSet, Labels, Sample, sound_boxes
 from yolov14_core.evaluate.recording import Answer, Recording
+from yolov14_core.sources.bags.layout import METADATA
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,9 @@ def read_bag_truth(recording: Recording, topics: Sequence[str]) -> LabelledSet:
     cameras = {recording.frames[index].topic for index in labels}
     if bare := sum(frame.topic in cameras for frame in recording.frames) - len(labels):
         notes.append(f"{bare} frame(s) have no message with their truth, and are left out.")
-    path = recording.path
-    files = tuple(path.rglob("*")) if path.is_dir() else (path,)
-    return LabelledSet(path.resolve().name, names, BagSamples(recording, labels), files, (*recording.problems, *notes))
+    bag = recording.bag
+    name = bag.files[0].resolve().parent.name if bag.path.name == METADATA else bag.path.resolve().name
+    return LabelledSet(name, names, BagSamples(recording, labels), tuple(bag.inputs), (*bag.problems, *notes))
 
 
 def _labels(answer: Answer, names: tuple[str, ...]) -> Labels:

@@ -16,7 +16,10 @@ def read_visdrone(folder: Path, images: Path | None = None) -> LabelledSet:
     beside = [path for path in entries(folder.parent) if path.name.lower() == "images"]
     pictures = list_pictures(images) if images else list_pictures(folder) or (beside and list_pictures(beside[0]))
     if not pictures:
-        raise InputError(f"There are no pictures in {images or folder.parent / 'images'}. --images names their folder.")
+        raise InputError(
+            f"There are no pictures in {images or folder.parent / 'images'}. --images names their folder. "
+            "For YOLO labels, give their data.yaml."
+        )
     label_files = LabelFiles()
     labelled = [(FilePicture(path), _read_rows(label_files.find(path, folder))) for path in pictures]
     name = folder.parent.name if folder.name.lower() == "annotations" else folder.name
