@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import TypeVar
 
+from yolov14_core.printable import printable
+
 T = TypeVar("T")
 _SECONDS_BETWEEN_LINES = 10.0
 
@@ -13,7 +15,7 @@ _SECONDS_BETWEEN_LINES = 10.0
 @contextmanager
 def progress(description: str, total: int | None = None, unit: str = "frames") -> Iterator[Callable[..., None]]:
     """Yield a function that counts finished work: `advance()` or `advance(n)`. `total` is None where it is unknown."""
-    with (_bar if sys.stderr.isatty() else _lines)(description, total, unit) as advance:
+    with (_bar if sys.stderr.isatty() else _lines)(printable(description), total, unit) as advance:
         yield advance
 
 

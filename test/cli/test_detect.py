@@ -1,12 +1,12 @@
 """`yolov14 detect`, with the real model."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
 from itertools import islice
 from pathlib import Path
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -125,6 +125,23 @@ def test_a_video_gives_stamps_and_a_video(detect, tmp_path):
     assert video_facts("seen/clip.mp4") == (5, 20, 640)
 
 
+def test_a_video_and_its_output_may_have_names_that_are_not_utf8(detect, tmp_path):
+    name = os.fsdecode(b"caf\xe9")
+    write_video(tmp_path / "a.mp4", [PHOTO] * 3, 25).rename(f"{name}.mp4")
+    status, out, _ = detect(f"{name}.mp4", "--output", name, "--json", "-")
+    assert (status, len(parsed(out))) == (0, 3)
+    Path(name, f"{name}.mp4").rename("seen.mp4")
+    assert cv2.VideoCapture("seen.mp4").get(cv2.CAP_PROP_FRAME_COUNT) == 3
+
+
+def test_escape_codes_in_names_do_not_reach_the_terminal(detect, photos, caplog):
+    (photos / "\x1b[2J.jpg").write_bytes(b"broken")
+    (photos / "b2.JPG").rename(photos / "\x1b[1m.jpg")
+    _, out, _ = detect(photos)
+    assert r"\x1b[1m.jpg: " in out
+    assert r"\x1b[2J.jpg: " in " ".join(caplog.messages)
+
+
 def test_a_bag_gives_json_videos_and_a_bag(detect, detector, bag):
     status, out, _ = detect(bag, "--json", "-", "--output", "seen", "--bag", "found")
     lines, expected = parsed(out), detector(PHOTO)
@@ -165,7 +182,7 @@ def test_an_interruption_leaves_whole_outputs(detect, detector, bag, monkeypatch
         yield from stream(islice(frames, 4))
         signal.raise_signal(number)
 
-    monkeypatch.setattr(verb, "Detector", lambda **_: SimpleNamespace(stream=interrupted))
+    monkeypatch.setattr(detector, "stream", interrupted)
     assert detect(bag, "--json", "a.jsonl", "--output", "seen", "--bag", "found")[0] == 130
     assert len(parsed(Path("a.jsonl").read_text())) == Bag("found").counts.total() == 4
     assert video_facts("seen/front.mp4") == (2, 10, 640)

@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from recordings import scene, write_video
@@ -47,3 +49,28 @@ def test_what_is_no_video_is_named(tmp_path, name, cause):
     (tmp_path / name).write_text("words " * 500)
     with pytest.raises(InputError, match=cause):
         read(tmp_path / name)
+
+
+def test_a_trimmed_video_is_not_cut_off(tmp_path):
+    """Trimming without encoding again keeps the frames, and hides them with an edit list."""
+    path = write_video(tmp_path / "a.mp4", PICTURES, 25)
+    data = bytearray(path.read_bytes())
+    edit = data.index(b"elst") + 12
+    struct.pack_into(">I", data, edit, struct.unpack_from(">I", data, edit)[0] // 2)
+    struct.pack_into(">I", data, edit + 4, struct.unpack_from(">I", data, data.index(b"mdhd") + 16)[0] * 2 // 5)
+    path.write_bytes(data)
+    frames, source = read(path)
+    assert (len(frames), source.problems) == (25, [])
+    path.write_bytes(data + struct.pack(">I4s", 1000, b"mdat"))
+    assert "cut off" in read(path)[1].problems[0]
+
+
+@pytest.mark.parametrize("cut", [False, True])
+def test_a_matroska_file_may_last_longer_than_its_pictures(tmp_path, cut):
+    """As it does when its sound runs on."""
+    path = write_video(tmp_path / "a.mkv", PICTURES, 25)
+    data = bytearray(path.read_bytes())
+    struct.pack_into(">d", data, data.index(b"\x44\x89\x88") + 3, 5000.0)
+    path.write_bytes(data[: len(data) // 2] if cut else data)
+    frames, source = read(path)
+    assert (len(frames) < 50, bool(source.problems)) == (cut, cut)

@@ -23,6 +23,7 @@ from yolov14_core.outputs.pictures import AnnotatedPictures, Canvases
 from yolov14_core.outputs.text import JsonLines, Tally, describe, tally
 from yolov14_core.outputs.video import AnnotatedVideos
 from yolov14_core.picture import Image
+from yolov14_core.printable import printable
 from yolov14_core.progress import progress
 from yolov14_core.settings import ModelSettings
 from yolov14_core.sources.open import open_source
@@ -102,7 +103,7 @@ def _detect_all(detector: Detector, source: Source, outputs: list[Output], quiet
             advance()
             if isinstance(found, FrameError):
                 broken += 1
-                logger.warning("%s", found if frame.stamp is None else f"{describe(frame)}: {found}")
+                logger.warning("%s", printable(str(found) if frame.stamp is None else f"{describe(frame)}: {found}"))
                 continue
             for output in outputs:
                 output.write(frame, found)
@@ -110,7 +111,7 @@ def _detect_all(detector: Detector, source: Source, outputs: list[Output], quiet
             done += 1
     if done:
         seconds = time.perf_counter() - start
-        logger.info("%s in %.1f s. Found: %s.", _frames(done), seconds, tally(objects))
+        logger.info("%s in %.1f s. Found: %s.", _frames(done), seconds, printable(tally(objects)))
         _report_written([path for output in outputs for path in output.targets() if path.is_file()])
     faults = [f"{broken} of {_frames(done + broken)} could not be read."] if broken else []
     if faults or source.problems:
@@ -120,7 +121,7 @@ def _detect_all(detector: Detector, source: Source, outputs: list[Output], quiet
 def _report_written(files: list[Path]) -> None:
     for folder, count in Counter(file.parent for file in files).items():
         names = ", ".join(str(file) for file in files if file.parent == folder) if count <= 4 else None
-        logger.info("Wrote %s.", names or f"{count} files in {folder}")
+        logger.info("Wrote %s.", printable(names or f"{count} files in {folder}"))
 
 
 def _frames(count: int) -> str:

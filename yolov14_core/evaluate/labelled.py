@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yolov14_core.frame import Frame
+from yolov14_core.outputs.text import describe
 
 ANY_CLASS = -1
 """The class of a region in which nothing counts."""
@@ -65,8 +66,7 @@ class Sample:
 
     @property
     def name(self) -> str:
-        frame = self.frame
-        return frame.source if frame.stamp is None else f"{frame.source} at {frame.stamp:.3f} s"
+        return describe(self.frame)
 
 
 class Samples(Protocol):

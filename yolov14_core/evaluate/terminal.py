@@ -10,6 +10,7 @@ from rich.text import Text
 
 from yolov14_core.evaluate.result import Result
 from yolov14_core.evaluate.tables import breakdown_tables, by_benchmark, notes, suite_table, summary_table
+from yolov14_core.printable import printable
 
 
 def print_results(results: Sequence[Result], stderr: bool = False) -> None:
@@ -20,8 +21,7 @@ def print_results(results: Sequence[Result], stderr: bool = False) -> None:
 
     def text(words: str) -> Text:
         """Names from files are never markup, and never escape codes."""
-        printable = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in words)
-        return Text(printable.encode(console.encoding, "replace").decode(console.encoding))
+        return Text(printable(words).encode(console.encoding, "replace").decode(console.encoding))
 
     if not console.is_terminal:
         console.width = 1000

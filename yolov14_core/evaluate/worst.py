@@ -46,8 +46,7 @@ def _draw(picture: Picture, outcome: Outcome, confidence: float) -> Image:
         for box, name, score in zip(false.boxes, false.names, false.scores, strict=True)
     ]
     for box, colour, label in marks:
-        x0, y0, x1, y1 = np.clip(box * scale, -2 * _LONGER_SIDE, 2 * _LONGER_SIDE).tolist()
-        for shift in (0, -width, width) if outcome.wraps else (0,):
-            if x1 + shift > 0 and x0 + shift < width:
-                draw_box(canvas, (x0 + shift, y0, x1 + shift, y1), colour, label if label.isascii() else "")
+        draw_box(
+            canvas, np.clip(box * scale, -2 * _LONGER_SIDE, 2 * _LONGER_SIDE).tolist(), colour, label, outcome.wraps
+        )
     return canvas

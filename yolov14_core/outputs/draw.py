@@ -3,6 +3,7 @@
 import colorsys
 import unicodedata
 import zlib
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -17,21 +18,24 @@ Colour = tuple[int, int, int]
 def annotate(bgr: Image, detections: Detections) -> Image:
     """Return a copy of the picture with the detections drawn on it, the highest score on top."""
     canvas = np.array(bgr, order="C")
-    width = canvas.shape[1]
     for record, class_id in zip(detections.records()[::-1], detections.class_ids[::-1].tolist(), strict=True):
-        x0, y0, x1, y1 = record["box"]
         identity = f" #{record['id']}" if "id" in record else ""
         label = f"{_drawable(record['class']) or f'class {class_id}'}{identity} {record['score']:.2f}"
-        colour = class_colour(record["class"])
-        # The part of a box that overhangs a panorama's seam belongs at the other edge.
-        for shift in (0, -width, width) if detections.view == "panoramic" else (0,):
-            if x1 + shift > 1 and x0 + shift < width - 1:
-                draw_box(canvas, (x0 + shift, y0, x1 + shift, y1), colour, "" if shift else label)
+        draw_box(canvas, record["box"], class_colour(record["class"]), label, detections.view == "panoramic")
     return canvas
 
 
-def draw_box(canvas: Image, box: tuple[float, float, float, float], colour: Colour, label: str = "") -> None:
-    """Draw in place. Lines and text grow with the picture, and the label stays inside it."""
+def draw_box(canvas: Image, box: Sequence[float], colour: Colour, label: str = "", wraps: bool = False) -> None:
+    """Draw in place. With `wraps`, the part of a box that overhangs a panorama's seam is drawn at the other edge."""
+    x0, y0, x1, y1 = box
+    width = canvas.shape[1]
+    for shift in (0, -width, width) if wraps else (0,):
+        if x1 + shift > 1 and x0 + shift < width - 1:
+            _draw_part(canvas, (x0 + shift, y0, x1 + shift, y1), colour, "" if shift else _drawable(label))
+
+
+def _draw_part(canvas: Image, box: Sequence[float], colour: Colour, label: str) -> None:
+    """Lines and text grow with the picture, and the label stays inside it."""
     height, width = canvas.shape[:2]
     unit = max(0.75, (height * width) ** 0.5 / 900)
     x0, y0, x1, y1 = (round(value) for value in box)

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 from yolov14_core.detections import Detections
 from yolov14_core.frame import Frame
 from yolov14_core.outputs.output import Output
+from yolov14_core.printable import printable
 
 
 class JsonLines(Output):
@@ -45,8 +46,7 @@ class Tally(Output):
         return []
 
     def write(self, frame: Frame, found: Detections) -> None:
-        line = f"{describe(frame)}: {tally(Counter(found.names))}"
-        print("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line), flush=True)
+        print(printable(f"{describe(frame)}: {tally(Counter(found.names))}"), flush=True)
 
 
 def describe(frame: Frame) -> str:

@@ -13,6 +13,7 @@ from yolov14_core.outputs.draw import annotate
 from yolov14_core.outputs.output import Output
 from yolov14_core.picture import Image, Size, resize
 from yolov14_core.sources.source import Source
+from yolov14_core.sources.video import open_capture, opencv_name
 
 _LONGEST_SIDE = 8190  # MPEG-4's limit. It is the one codec that every OpenCV build can write.
 
@@ -49,9 +50,10 @@ class _Writer:
     def __init__(self, path: Path, partial: Path, size: Size, fps: float) -> None:
         scale = min(1.0, _LONGEST_SIDE / max(size))
         width, height = (max(2, round(side * scale / 2) * 2) for side in size)
-        self._path, self._partial, self._size = path, str(partial.absolute()), (width, height)
+        self._path, self._partial, self._size = path, partial, (width, height)
         self._count = 0
-        self._writer = cv2.VideoWriter(self._partial, cv2.VideoWriter.fourcc(*"mp4v"), _storable(fps), self._size)
+        with opencv_name(partial) as name:
+            self._writer = cv2.VideoWriter(name, cv2.VideoWriter.fourcc(*"mp4v"), _storable(fps), self._size)
         if not self._writer.isOpened():
             raise Yolov14Error(f"{path} cannot be written: this OpenCV has no MPEG-4 encoder for {width}×{height}.")
 
@@ -61,7 +63,7 @@ class _Writer:
 
     def close(self) -> None:
         self._writer.release()
-        check = cv2.VideoCapture(self._partial)
+        check = open_capture(self._partial)
         whole = check.isOpened() and check.get(cv2.CAP_PROP_FRAME_COUNT) >= self._count
         check.release()
         if not whole:

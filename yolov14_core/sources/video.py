@@ -1,7 +1,11 @@
 """Video files, through OpenCV's FFmpeg."""
 
 import logging
+import re
+import struct
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -17,25 +21,53 @@ from yolov14_core.sources.source import Clip, Source, thinned
 
 logger = logging.getLogger(__name__)
 
+_STREAM_SUFFIXES = (".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".ogv")
+"""Containers that state no length, so that nothing can be missing from it."""
 VIDEO_SUFFIXES = (
-    ".mp4",
-    ".m4v",
-    ".mov",
-    ".avi",
-    ".mkv",
-    ".webm",
-    ".mpg",
-    ".mpeg",
-    ".ts",
-    ".mts",
-    ".m2ts",
-    ".wmv",
-    ".flv",
-    ".gif",
+    *(".mp4", ".m4v", ".mov", ".3gp", ".lrv", ".avi", ".mkv", ".webm", ".wmv", ".flv", ".mxf", ".gif"),
+    *_STREAM_SUFFIXES,
 )
 RAW_VIDEO_SUFFIXES = (".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg")
 """Streams with no container, and so with no times."""
 _MOST_FAILURES_IN_A_ROW = 300
+_MATROSKA_SEGMENT = re.compile(rb"\x1a\x45\xdf\xa3.{,80}?\x18\x53\x80\x67\x01(.{7})", re.DOTALL)
+
+
+@contextmanager
+def opencv_name(path: Path) -> Iterator[str]:
+    """A name for OpenCV, which crashes on one that is not UTF-8, and takes what precedes a colon for a protocol."""
+    name = str(path.absolute())
+    if name.isprintable():
+        yield name
+        return
+    with tempfile.TemporaryDirectory(prefix="yolov14-") as folder:
+        link = Path(folder, f"video{path.suffix}")
+        link.symlink_to(name)
+        yield str(link)
+
+
+def open_capture(path: Path) -> cv2.VideoCapture:
+    with opencv_name(path) as name:
+        return cv2.VideoCapture(name)
+
+
+def _is_whole(path: Path) -> bool:
+    """Whether a file has all the bytes that its container announces. OpenCV does not tell."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        start = file.read(128)
+        if segment := _MATROSKA_SEGMENT.match(start):
+            return segment.end() + int.from_bytes(segment[1], "big") <= size
+        if start[4:8] != b"ftyp":
+            return path.suffix.lower() in _STREAM_SUFFIXES
+        position = 0
+        while position < size:  # MP4's boxes.
+            file.seek(position)
+            length, long_length = struct.unpack(">I4xQ", file.read(16).ljust(16, b"\0"))
+            if (length := long_length if length == 1 else length) < 8:
+                return False
+            position += length
+        return position == size
 
 
 class Video:
@@ -44,8 +76,7 @@ class Video:
     def __init__(self, path: Path, camera: Camera) -> None:
         self._path, self._camera = path, camera
         self._problems: list[str] = []
-        # An absolute path, or FFmpeg would read what precedes a colon as a protocol.
-        self._capture = cv2.VideoCapture(str(path.resolve()))
+        self._capture = open_capture(path)
         if not self._capture.isOpened():
             raise InputError(
                 f"{path} cannot be opened as a video: it is damaged, it was cut off before its index was written, "
@@ -90,9 +121,15 @@ class Video:
                     yield Frame(str(self._path), ArrayPicture(np.asarray(pixels)), round(stamp, 6), self._camera)
                 else:
                     self._report(f"the frame at {stamp:.2f} s is damaged")
-        # Some containers only estimate the count from their length, which a sound track may stretch.
-        if not done or max(done, stamp * self._fps + 1) < self._count - max(3, 0.02 * self._count):
-            self._report(f"it is cut off after {done} of {self._count} frames, {max(0, stamp):.2f} s in")
+        if done and max(done, stamp * self._fps + 1) >= self._count - max(3, 0.02 * self._count):
+            return  # Some containers only estimate the count from their length.
+        place = f"after {done} of {self._count} frames, {max(0, stamp):.2f} s in"
+        if done and _is_whole(self._path):
+            logger.warning(
+                "%s is whole, but its pictures end %s: it may be trimmed, or its sound may run on.", self._path, place
+            )
+        else:
+            self._report(f"it is cut off {place}")
 
     def _report(self, clause: str) -> None:
         self._problems.append(f"{self._path}: {clause}.")
