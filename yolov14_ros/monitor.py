@@ -34,7 +34,8 @@ class Monitor:
             self._told[key] = time.monotonic()
             log.warning("%s", text)
 
-    def status(self, feed: Feed) -> DiagnosticStatus:
+    def status(self, feed: Feed, building: str | None) -> DiagnosticStatus:
+        """`building` is the backend whose engine is being built, if any."""
         report = feed.health.report()
         values = {
             "view": feed.view,
@@ -50,9 +51,10 @@ class Monitor:
             "dropped by max_rate": feed.cap.refused,
             "dropped as broken": report.broken,
         }
-        return status(status_name(self._node, feed.name), feed.images.topic, *self._judge(feed, report), values)
+        level, message = self._judge(feed, report, building)
+        return status(status_name(self._node, feed.name), feed.images.topic, level, message, values)
 
-    def _judge(self, feed: Feed, report: Report) -> tuple[Level, str]:
+    def _judge(self, feed: Feed, report: Report, building: str | None) -> tuple[Level, str]:
         silence, loss = self._silence(feed, report), self._loss(feed, report)
         self.warn(f"{feed.name} silent", silence and f"{feed.name}: {silence}")
         if loss:
@@ -66,6 +68,8 @@ class Monitor:
             return Level.WARN if report.output_rate else Level.ERROR, f"Dropping frames. {report.error}"
         if loss:
             return Level.WARN, loss
+        if feed.slot.compiling and building:
+            return Level.WARN, f"Building an engine for {building}, which may take many minutes"
         if feed.slot.compiling:
             return Level.WARN, "Compiling the model for this camera"
         if not report.received:
