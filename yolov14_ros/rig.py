@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+import cv2
 from rclpy.node import Node
 
 from yolov14_core.detector import Detector
@@ -56,6 +57,7 @@ class Rig:
         self._depth_topics: set[str] = set()
         self._began = self._searched = time.monotonic()
         try:
+            self._share_cores()
             for name, camera in config.cameras.items():
                 self._add(name, camera)
             self.watch()
@@ -90,7 +92,8 @@ class Rig:
             "streams": self.detector.streams,
             "cameras": len(self._feeds),
         }
-        diagnostics.publish(level, message, values, [self._monitor.status(feed) for feed in self._feeds.values()])
+        cameras = [self._monitor.status(feed, self.detector.building) for feed in self._feeds.values()]
+        diagnostics.publish(level, message, values, cameras)
 
     def close(self) -> None:
         self._scheduler.close()
@@ -134,6 +137,12 @@ class Rig:
         except ModelError as error:
             log.warning("The cameras go on sharing %d streams. %s", self.detector.streams, error)
         self._scheduler.use(self.detector)
+        self._share_cores()
+
+    def _share_cores(self) -> None:
+        """OpenCV's threads would spin on the other streams' cores. It cannot change their number while it works."""
+        if self.detector.streams > 1 and not any(feed.images.subscribed for feed in self._feeds.values()):
+            cv2.setNumThreads(max(usable_cores() // self.detector.streams, 1))
 
     def _model_failed(self, error: ModelError) -> None:
         """A model that has served no frame is bad. One that has, failed on this frame only."""

@@ -60,7 +60,9 @@ class Scheduler:
     """A frame is taken only when the network will be free by the time it is decoded, so it never waits in a queue."""
 
     def __init__(self, detector: Detector) -> None:
-        self._changed = threading.Condition()
+        lock = threading.RLock()
+        # A change wakes one idle worker, which wakes the next if it leaves work. More would only fight for the GIL.
+        self._changed, self._stream_freed = threading.Condition(lock), threading.Condition(lock)
         self._slots: list[Slot] = []  # The one that has waited longest comes first.
         self._booked: set[_Turn] = set()
         self._running = 0
@@ -72,6 +74,7 @@ class Scheduler:
         """Serve the next frames with this detector."""
         with self._changed:
             self._detector = detector
+            self._stream_freed.notify_all()
             while len(self._workers) < detector.streams + _SPARE_WORKERS:
                 self._workers.append(_start(self._work))
 
@@ -90,7 +93,7 @@ class Scheduler:
         with self._changed:
             replaced, slot.message = slot.message, message
             if replaced is None:
-                self._changed.notify_all()
+                self._changed.notify()
             else:
                 slot.skipped += 1
 
@@ -136,6 +139,8 @@ class Scheduler:
                 self._booked.add(turn)
                 self._slots.remove(slot)
                 self._slots.append(slot)
+                if any(map(self._is_ready, self._slots)):
+                    self._changed.notify()
                 return turn
         return None
 
@@ -165,24 +170,25 @@ class Scheduler:
     def _network(self, turn: _Turn) -> Iterator[None]:
         with self._changed:
             turn.start, turn.end = time.monotonic(), math.inf
-            self._changed.wait_for(lambda: self._running < self._detector.streams)
+            self._stream_freed.wait_for(lambda: self._running < self._detector.streams)
             self._running += 1
             began = time.monotonic()
             turn.end = began + turn.slot.infer_time
-            self._changed.notify_all()
+            self._changed.notify()
         try:
             yield
             turn.slot.infer_time = _follow(turn.slot.infer_time, time.monotonic() - began)
         finally:
             with self._changed:
                 self._running -= 1
+                self._stream_freed.notify()
                 self._unbook(turn)
 
     def _unbook(self, turn: _Turn) -> None:
         with self._changed:
             if turn in self._booked:
                 self._booked.remove(turn)
-                self._changed.notify_all()
+                self._changed.notify()
 
     def _compile(self, turn: _Turn, compile_job: Callable[[], None]) -> None:
         """Set the camera aside for the seconds that this takes, then serve its newest frame."""
@@ -198,7 +204,7 @@ class Scheduler:
                         slot.message = None
             with self._changed:
                 slot.compiling = False
-                self._changed.notify_all()
+                self._changed.notify()
 
         with self._changed:
             if slot.message is None and slot.last_done is turn.done:
