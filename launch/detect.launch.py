@@ -3,12 +3,13 @@
 import sys
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from yolov14_core.live import transport
 from yolov14_core.live.config import SPECS
-from yolov14_ros import launching, transport
+from yolov14_ros import launching
 
 OWN_ARGUMENTS = {
     "params_file": "A parameter file, or a shipped one by name: fisheye, panoramic, drone, multi_camera.",
@@ -27,6 +28,7 @@ def detector(context: LaunchContext) -> list[Node]:
     if given["use_sim_time"]:
         values["use_sim_time"] = launching.is_on("use_sim_time", given["use_sim_time"])
     files = [launching.parameter_file(given["params_file"])] if given["params_file"] else []
+    given["global_params"] = launching.without_foreign(given.get("global_params", ()))
     node = Node(
         package="yolov14_ros",
         executable="detector",
@@ -43,4 +45,5 @@ def detector(context: LaunchContext) -> list[Node]:
 def generate_launch_description() -> LaunchDescription:
     helps = OWN_ARGUMENTS | {name: launching.describe(spec) for name, spec in SPECS.items()}
     arguments = [DeclareLaunchArgument(name, default_value="", description=text) for name, text in helps.items()]
-    return LaunchDescription([*arguments, OpaqueFunction(function=detector)])
+    # Outside the group, our blank defaults would replace those of a file that includes this one.
+    return LaunchDescription([GroupAction([*arguments, OpaqueFunction(function=detector)])])

@@ -10,12 +10,13 @@ from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Opaq
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 
-from yolov14_ros import launching, transport
+from yolov14_core.live import transport
+from yolov14_ros import launching
 
 
 def player(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
-    detector = f"{given['namespace'].strip('/')}/{given['node_name'] or 'yolov14'}"
+    detector = f"{given.get('namespace', '').strip('/')}/{given.get('node_name') or 'yolov14'}"
     node = Node(
         package="yolov14_ros",
         executable="replay",

@@ -6,8 +6,9 @@ from typing import Any
 
 from yolov14_core.errors import InputError, Yolov14Error, suggest
 from yolov14_core.live.config import CAMERA_SPECS, SPECS
+from yolov14_core.live.parameter_file import ROS_OWN
+from yolov14_core.live.transport import config_folder
 from yolov14_core.settings import Spec
-from yolov14_ros.transport import config_folder
 
 RATE = Spec("number", 1.0, "Speed of the replay; 0 waits for each frame's detections, and drops none", limits=(0, 1000))
 
@@ -26,11 +27,22 @@ def parameters(configurations: Mapping[str, object], typed: Iterable[str] = ()) 
     the node; they go to it even if they are unknown, so that it can name the mistake.
     """
     typed = set(typed)
-    return {
+    given = {
         name: str(value)
         for name, value in configurations.items()
         if (name in SPECS or name in typed or name.rpartition(".")[2] in CAMERA_SPECS) and str(value).strip()
     }
+    # A pitch overrides a mount, so one from the parameter file would undo the argument.
+    return {f"{name.removesuffix('mount')}pitch": "" for name in given if name.rpartition(".")[2] == "mount"} | given
+
+
+def without_foreign(global_parameters: Iterable[Any]) -> list[Any]:
+    """Launch's `SetParameter` gives a (name, value) to every node after it. The other entries are files."""
+    return [one for one in global_parameters if not isinstance(one, tuple) or _is_taken(one[0])]
+
+
+def _is_taken(name: str) -> bool:
+    return name.startswith(ROS_OWN) or name.rpartition(".")[2] in SPECS
 
 
 def parameter_file(name: str) -> Path:

@@ -8,11 +8,12 @@ import threading
 from typing import NoReturn
 
 import rclpy
+from rclpy.exceptions import ParameterException
 from rclpy.impl.rcutils_logger import RcutilsLogger
 from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
-from yolov14_ros import transport
+from yolov14_core.live import transport
 from yolov14_ros.spin import spin
 
 log = logging.getLogger(__name__)
@@ -46,9 +47,8 @@ def main() -> NoReturn:
         logging.getLogger(package).addHandler(handler)
         logging.getLogger(package).setLevel(logging.INFO)
         logging.getLogger(package).propagate = False
-    logging.getLogger("yolov14_core.plans").setLevel(
-        logging.WARNING
-    )  # The node logs each view, with its camera's name.
+    # The node logs each view itself, with its camera's name.
+    logging.getLogger("yolov14_core.plans").setLevel(logging.WARNING)
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
@@ -67,7 +67,11 @@ def _run(stopping: threading.Event, handler: RosLog) -> int:
     from yolov14_core.errors import Yolov14Error
     from yolov14_ros.node import DetectorNode
 
-    node = DetectorNode(stopping)
+    try:
+        node = DetectorNode(stopping)
+    except ParameterException as error:  # One of those that every node has, such as use_sim_time.
+        log.error("%s", error)
+        return 1
     handler.logger = node.get_logger()
     try:
         node.start()

@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,10 @@ from rclpy.parameter import Parameter
 
 from yolov14_core.errors import SettingError
 from yolov14_core.live import config
+from yolov14_core.live.parameter_file import ROS_OWN, sections
 from yolov14_core.settings import Spec
 
 log = logging.getLogger(__name__)
-
-_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
 class Parameters:
@@ -28,12 +27,10 @@ class Parameters:
     def __init__(self, node: Node, on_change: Callable[[dict[str, Any]], None]) -> None:
         """`on_change` gets checked values before they are set, and refuses them by raising SettingError."""
         self._node, self._on_change = node, on_change
-        # rclpy has no public way to list the overrides that nothing has declared, which are the mistyped ones.
-        _check_files(node.get_fully_qualified_name())
-        given = config.parse(_ours(node._parameter_overrides))
+        given = config.parse(_at_start(node))
         declared = [(name, given.get(name, spec.default), spec) for name, spec in config.SPECS.items()]
-        names = [f"{camera}.{field}" for camera in given.get("cameras", ()) for field in config.CAMERA_SPECS]
-        config.camera_names(given)
+        named = config.camera_names(given) if "cameras" in given else ()
+        names = [f"{camera}.{field}" for camera in named for field in config.CAMERA_SPECS]
         declared += [(name, given.get(name), config.spec_of(name)) for name in {*names, *given} - config.SPECS.keys()]
         node.declare_parameters(
             "", [(name, _to_ros(value), _describe(spec)) for name, value, spec in declared], ignore_override=True
@@ -60,32 +57,43 @@ class Parameters:
         return SetParametersResult(successful=True)
 
 
-def _check_files(name: str) -> None:
-    """ROS passes over a file's sections for other nodes in silence, as when a namespace was added later."""
+def _at_start(node: Node) -> dict[str, Any]:
+    """The node's overrides, less what a parameter file offers to every node and means for others."""
+    # rclpy has no public way to list the overrides that nothing has declared, which are the mistyped ones.
+    given = _ours(node._parameter_overrides)
+    cameras = (*config.SPECS["cameras"].parse("cameras", given.get("cameras")), config.SOLE_CAMERA)
+    shared = _read_files(node.get_fully_qualified_name())
+    foreign = [name for name in given if name.partition(".")[0] in shared and config.is_foreign(name, cameras)]
+    if foreign:
+        log.warning("These parameters are for every node, and mean nothing to this one: %s.", ", ".join(foreign))
+    return {name: value for name, value in given.items() if name not in foreign}
+
+
+def _read_files(name: str) -> set[str]:
+    """Return the first words of the names that the files give to any node, whatever it is called.
+
+    ROS passes over a file's sections for other nodes in silence, as when a namespace was added later: warn of that.
+    """
+    shared: set[str] = set()
     for option, path in pairwise(sys.argv):
-        if option == "--params-file":
-            # BaseLoader resolves no tags, and the files that launch writes have Python's.
-            sections = list(_sections(yaml.load(Path(path).read_bytes(), yaml.BaseLoader)))
-            patterns = (re.escape(one).replace(r"/\*\*", "(/.+)?").replace(r"\*", "[^/]+") for one in sections)
-            if not any(re.fullmatch(pattern, name) for pattern in patterns):
-                log.warning(
-                    "%s has no effect: it is for %s, and this node is %s. A section named /** fits any node.",
-                    path,
-                    ", ".join(sections) or "no node",
-                    name,
-                )
-
-
-def _sections(tree: Any, name: str = "") -> Iterator[str]:
-    for key, branch in tree.items() if isinstance(tree, dict) else ():
-        if key == "ros__parameters":
-            yield name
-        else:
-            yield from _sections(branch, f"{name}/{key.strip('/')}")
+        if option != "--params-file":
+            continue
+        # This is ROS's own parser, libyaml. It resolves no tags here, and the files that launch writes have Python's.
+        found = [one for tree in yaml.load_all(Path(path).read_bytes(), yaml.CBaseLoader) for one in sections(tree)]
+        shared |= {key.partition(".")[0] for section, keys in found if section.endswith("*") for key in keys}
+        patterns = (re.escape(one).replace(r"/\*\*", "(/.+)?").replace(r"\*", "[^/]+") for one, _ in found)
+        if not any(re.fullmatch(pattern, name) for pattern in patterns):
+            log.warning(
+                "%s has no effect: it is for %s, and this node is %s. A section named /** fits any node.",
+                path,
+                ", ".join(section for section, _ in found) or "no node",
+                name,
+            )
+    return shared
 
 
 def _ours(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: parameter.value for name, parameter in parameters.items() if not name.startswith(_ROS_OWN)}
+    return {name: parameter.value for name, parameter in parameters.items() if not name.startswith(ROS_OWN)}
 
 
 def _to_ros(value: Any) -> Any:

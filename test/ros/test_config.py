@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from yolov14_core.errors import InputError, SettingError
-from yolov14_core.live import config
-from yolov14_ros import launching, transport
+from yolov14_core.live import config, transport
+from yolov14_ros import launching
 
 ROOT = Path(__file__).parents[2]
 OLD_VARIABLE, NEW_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
@@ -75,6 +75,22 @@ def test_launch_passes_on_only_what_was_given_for_the_node():
     typed = launching.typed_arguments(["ros2", "launch", "yolov14_ros", "replay.launch.py"], ["bag:=b", "confidnce:=1"])
     assert typed == {"confidnce"} and "confidnce" in launching.parameters(given, typed)
     assert launching.typed_arguments(["ros2", "launch", "my_robot", "detect.launch.py"], ["robot_name:=r2"]) is None
+
+
+def test_a_mount_given_to_launch_overrides_the_files_pitch():
+    in_file = {"cameras": ["top"], "top.image": "a", "pitch": -45, "top.pitch": -30}
+    for given in ({"top.mount": "down"}, {"top.mount": "up", "top.pitch": "-90"}):
+        camera = config.read(in_file | launching.parameters(given)).cameras["top"].camera
+        assert camera.gravity == pytest.approx((0, 0, 1), abs=1e-9)
+    assert launching.parameters({"mount": "down", "pitch": ""}) == {"mount": "down", "pitch": ""}
+
+
+def test_parameters_for_every_node_are_ours_only_if_they_look_it():
+    foreign = ["robot_name", "bond_disable_heartbeat_timeout", "lidar.fov", "planner.rate"]
+    ours = ["confidence", "confidnce", "front.view", "frnt.view", "front.gain", "rear.image"]
+    assert [name for name in foreign + ours if config.is_foreign(name, ["front"])] == foreign
+    kept = [("use_sim_time", True), ("front.view", "drone"), "robot.yaml"]
+    assert launching.without_foreign([("robot_name", "r2"), *kept]) == kept
 
 
 def test_launch_files_need_only_what_rosdep_installs():

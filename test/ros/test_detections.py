@@ -177,6 +177,7 @@ def test_camera_info_turns_the_pose_along_the_bearing(running, driver):
             return np.allclose(z_axis, ray / np.linalg.norm(ray), atol=0.01)
 
         running.until(agrees, lambda info=info: infos.publish(info))
+    running.until(lambda: running.log.count("view pinhole: a calibrated") == 2)
 
 
 def test_a_remapped_compressed_topic_is_known_by_its_type(robot):

@@ -15,7 +15,7 @@ from ament_index_python import get_packages_with_prefixes
 from ros.harness import frame, names, photo
 from sensor_msgs.msg import Image
 
-from yolov14_ros import transport
+from yolov14_core.live import transport
 
 if not shutil.which("ros2") or "yolov14_ros" not in get_packages_with_prefixes():
     pytest.skip("no workspace with yolov14_ros is sourced", allow_module_level=True)
@@ -47,6 +47,33 @@ def test_arguments_override_the_file_and_reach_the_node(robot, weights, tmp_path
         assert values == [0.3, 0.5, ["person", "cat"], 10.0, True]
         node = psutil.Process(process.pid).children()[0]
         assert "fastdds_large_frames" in node.environ()[transport.profile_variable()]
+
+
+ROBOTS_LAUNCH = """
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, LogInfo
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import PushRosNamespace, SetParameter
+from ament_index_python import get_package_share_directory
+
+def generate_launch_description():
+    return LaunchDescription([
+        PushRosNamespace(LaunchConfiguration("robot")),
+        SetParameter("robot_name", "r2"),
+        SetParameter("use_sim_time", True),
+        IncludeLaunchDescription(get_package_share_directory("yolov14_ros") + "/launch/detect.launch.py"),
+        DeclareLaunchArgument("params_file", default_value="navigation.yaml"),
+        LogInfo(msg=["navigating with ", LaunchConfiguration("params_file")]),
+    ])
+"""
+
+
+def test_it_leaves_a_launch_file_that_includes_it_alone(robot, weights, tmp_path):
+    (tmp_path / "robot.launch.py").write_text(ROBOTS_LAUNCH)
+    command = ["ros2", "launch", tmp_path / "robot.launch.py", f"robot:={robot.namespace}", f"weights:={weights}"]
+    with (tmp_path / "log").open("w") as log, running(command, stdout=log):
+        assert robot.state() == "active" and robot.get("use_sim_time")
+    assert "navigating with navigation.yaml" in (tmp_path / "log").read_text()
 
 
 def test_the_users_profile_stays(robot, weights, tmp_path):

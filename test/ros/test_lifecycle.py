@@ -22,6 +22,7 @@ from yolov14_ros.diagnostics import DETECTOR
         ({"weights": "missing.pt"}, "missing.pt"),
         ({"confidnce": 0.5}, "Did you mean 'confidence'"),
         ({"confidence": "high"}, "must be a number"),
+        ({"use_sim_time": "on"}, "use_sim_time"),
         ({"classes": "persn"}, "Did you mean 'person'"),
         ({"image": "my camera"}, "no valid topic name"),
         ({"image": "cam", "calibration": "missing.yaml"}, "missing.yaml"),
@@ -38,14 +39,24 @@ def test_a_bad_model_file_ends_the_process_with_its_cause(robot, tmp_path):
     assert "cut.onnx" in robot.log
 
 
-def test_a_parameter_file_for_another_name_is_reported(robot, tmp_path):
+def test_parameters_for_other_nodes_are_reported(robot, tmp_path):
     arguments = []
     for name, section in (("other", "yolov14"), ("any", "/**/yolov14"), ("exact", f"{robot.namespace}/yolov14")):
         (tmp_path / f"{name}.yaml").write_text(f"{section}:\n  ros__parameters:\n    classes: []\n    iou: 1\n")
         arguments += ["--params-file", str(tmp_path / f"{name}.yaml")]
+    # ROS reads a byte order mark and tabs.
+    shared = "\ufeff/**:\r\n  ros__parameters:\r\n    robot_name:\tr2\t# ours\r\n    lidar: {fov: 270}\r\n"
+    (tmp_path / "shared.yaml").write_bytes(shared.encode())
+    arguments += ["--params-file", str(tmp_path / "shared.yaml")]
     assert robot.start(arguments, autostart=False).get("iou") == 1.0
     robot.until(lambda: "other.yaml has no effect: it is for /yolov14" in robot.log)
+    robot.until(lambda: "mean nothing to this one: robot_name, lidar.fov." in robot.log)
     assert robot.log.count("has no effect") == 1
+
+
+def test_an_unknown_parameter_that_is_surely_for_this_node_ends_it(robot):
+    assert robot.start(["-p", "threshold:=0.5"]).exit_status() == 1
+    assert "There is no setting 'threshold'" in robot.log
 
 
 def test_transitions_repeat_without_a_leak_and_invalid_ones_are_refused(robot):

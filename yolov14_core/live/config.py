@@ -1,7 +1,7 @@
 """The node's parameters: a flat mapping of names to values, read into one model and any number of cameras."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,6 +61,12 @@ def spec_of(name: str) -> Spec:
         hint = suggest(field, known) or f" The settings are {', '.join(sorted(known))}."
         raise SettingError(f"There is no setting '{name}'.{hint}")
     return known[field]
+
+
+def is_foreign(name: str, cameras: Iterable[str] = ()) -> bool:
+    """Whether a parameter is surely meant for other nodes: it is neither one of ours nor like one."""
+    camera, dot, field = name.rpartition(".")
+    return not (suggest(camera, cameras) or field in TopicSettings.specs() if dot else suggest(name, SPECS))
 
 
 def parse(values: Mapping[str, Any]) -> dict[str, Any]:
