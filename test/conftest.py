@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from yolov14_core.runtime.store import StoredModel
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -37,4 +39,37 @@ def detector(weights):
     """One detector with default settings for the whole run. Tests must not change it."""
     from yolov14_core import Detector
 
-    return Detector(weights)
+    detector = Detector(weights)
+    detector.expect_few_frames()  # or, on a GPU, every shape in the tests would get an engine
+    return detector
+
+
+@pytest.fixture(scope="session")
+def trained(weights):
+    """Real weights, with no added module left as the identity."""
+    from networks import with_trained_additions
+
+    from yolov14_core.model.yolo12 import import_yolo12
+
+    return with_trained_additions(import_yolo12(weights))
+
+
+@pytest.fixture(scope="session")
+def trained_file(trained, tmp_path_factory):
+    path = tmp_path_factory.mktemp("trained") / "last.safetensors"
+    trained.save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def trained_onnx(trained_file):
+    path = trained_file.with_suffix(".onnx")
+    path.write_bytes(StoredModel(str(trained_file)).exported().SerializeToString())
+    return path
+
+
+@pytest.fixture(scope="session")
+def plain_onnx(weights, tmp_path_factory):
+    path = tmp_path_factory.mktemp("plain") / "model.onnx"
+    path.write_bytes(StoredModel(str(weights)).exported().SerializeToString())
+    return path

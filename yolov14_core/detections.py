@@ -1,6 +1,6 @@
 """What the detector found in one frame."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,9 @@ class Detections:
 
     def select(self, rows: NDArray[Any] | slice) -> "Detections":
         """Keep the rows named by indices, a mask or a slice."""
-        return replace(
-            self, **{name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        bearings = None if self.bearings is None else self.bearings[rows]
+        return Detections(
+            self.boxes[rows], self.scores[rows], self.class_ids[rows], self.class_names, self.view, bearings
         )
 
     def records(self) -> list[dict[str, Any]]:

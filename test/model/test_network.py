@@ -58,7 +58,7 @@ def test_every_parameter_gets_a_gradient_after_one_step_from_the_identity(scale)
 def test_every_addition_reaches_the_output(fresh, trained):
     network, plain = copy.deepcopy(fresh.network), logits(fresh.network)
     names = [name for name, module in network.named_modules() if isinstance(module, Addition)]
-    assert len(names) == 8 + 3 + 2 + 1 + 1  # warps in attention and in the neck, domain layers, view, router
+    assert len(names) == 2 + 3 + 2 + 1 + 1  # warps in attention and in the neck, domain layers, view, router
     for name in names:
         network.get_submodule(name).load_state_dict(trained.network.get_submodule(name).state_dict())
         assert (logits(network) - plain).abs().max() > 1e-3, name
@@ -88,7 +88,11 @@ def test_turning_a_panorama_turns_the_output_only_when_wrapped(trained, wrap):
     network = copy.deepcopy(trained.network)
     set_wrap(network, wrap)
     still, turned = (network(images, PINHOLE).logits for images in (IMAGES, IMAGES.roll(64, 3)))
-    error = max((a.roll(cells, 3) - b).abs().max() for a, b, cells in zip(still, turned, (8, 4, 2), strict=True))
+    rows = [(-1, IMAGES.shape[3] // stride) for stride in (8, 16, 32)]
+    error = max(
+        (a.unflatten(1, row).roll(cells, 2) - b.unflatten(1, row)).abs().max()
+        for a, b, row, cells in zip(still, turned, rows, (8, 4, 2), strict=True)
+    )
     assert error < 1e-3 if wrap else error > 0.05
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from yolov14_core.errors import Yolov14Error
+from yolov14_core.printable import printable
 
 VERBS = {
     "bench": "time this machine's backends, stage by stage",
@@ -17,6 +18,16 @@ VERBS = {
     "eval": "score a model against labels",
     "export": "write a model that runs without PyTorch",
 }
+
+
+def _harmless(text: str) -> str:
+    """Messages quote file, topic and class names, which must not steer the terminal."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _harmless(super().format(record))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,7 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.configure(options)
     args = parser.parse_args(words)
 
-    logging.basicConfig(format="%(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("yolov14_core").setLevel(logging.INFO)
     try:
         args.run(args)
@@ -42,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (Yolov14Error, OSError) as error:
-        print(f"yolov14: {error}", file=sys.stderr)
+        print(_harmless(f"yolov14: {error}"), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

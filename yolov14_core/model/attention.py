@@ -15,7 +15,8 @@ def area_attention(q: Tensor, k: Tensor, v: Tensor, areas: int) -> Tensor:
     """Attend within equal runs of the flattened map. Maps are batch × height × width × channels."""
     batch, height, width, channels = v.shape
     split = (batch * areas, -1, channels // HEAD_WIDTH, HEAD_WIDTH)
-    mixed = F.scaled_dot_product_attention(*(part.reshape(split).transpose(1, 2) for part in (q, k, v)))
+    q, k, v = (part.reshape(split).transpose(1, 2) for part in (q, k, v))
+    mixed = F.scaled_dot_product_attention(q, k, v)
     return mixed.transpose(1, 2).reshape(batch, height, width, channels)
 
 
@@ -29,10 +30,10 @@ def sphere_attention(q: Tensor, k: Tensor, v: Tensor, bands: int) -> Tensor:
 class DeformableAAttn(Wrappable):
     """Area attention on a warped grid. On a panorama it is SphereAAttn, with one band for each area."""
 
-    def __init__(self, channels: int, areas: int) -> None:
+    def __init__(self, channels: int, areas: int, deformable: bool = True) -> None:
         super().__init__()
         self.areas = areas
-        self.warp: Warp | None = Warp(channels)
+        self.warp = Warp(channels) if deformable else None
         self.query, self.key, self.value = (Conv(channels, channels, linear=True) for _ in range(3))
         self.position = Conv(channels, channels, 7, groups=channels, linear=True)
         self.project = Conv(channels, channels, linear=True)
@@ -49,10 +50,10 @@ class DeformableAAttn(Wrappable):
 class AttentionBlock(nn.Module):
     """Attention and a two-layer perceptron, each with a residual connection."""
 
-    def __init__(self, channels: int, areas: int, expansion: float) -> None:
+    def __init__(self, channels: int, areas: int, expansion: float, deformable: bool) -> None:
         super().__init__()
         hidden = int(channels * expansion)
-        self.attention = DeformableAAttn(channels, areas)
+        self.attention = DeformableAAttn(channels, areas, deformable)
         self.perceptron = nn.Sequential(Conv(channels, hidden), Conv(hidden, channels, linear=True))
 
     def forward(self, x: Tensor) -> Tensor:

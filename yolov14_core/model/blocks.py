@@ -58,8 +58,9 @@ class C3k2(nn.Module):
 
 
 class DeformableA2C2f(nn.Module):
-    """A chain whose every result is mixed: of attention in `areas` areas or, with none, of deformable C3k.
+    """A chain whose every result is mixed: of attention in `areas` areas or, with none, of C3k.
 
+    Its first attention or 3×3 convolution is deformable: the paper counts one offset network for each such stage.
     The `large` scales narrow the perceptron, and add the attended result to the input at a learned strength.
     """
 
@@ -67,12 +68,13 @@ class DeformableA2C2f(nn.Module):
         super().__init__()
         hidden = outputs // 2
         self.enter = Conv(inputs, hidden)
-        self.steps = nn.ModuleList(
-            nn.Sequential(*(AttentionBlock(hidden, areas, 1.2 if large else 2.0) for _ in range(2)))
-            if areas
-            else C3k(hidden, deformable=True)
-            for _ in range(repeats)
-        )
+        self.steps = nn.ModuleList()
+        for first in (index == 0 for index in range(repeats)):
+            if areas:
+                pair = (AttentionBlock(hidden, areas, 1.2 if large else 2.0, warps) for warps in (first, False))
+                self.steps.append(nn.Sequential(*pair))
+            else:
+                self.steps.append(C3k(hidden, deformable=first))
         self.leave = Conv((1 + repeats) * hidden, outputs)
         self.strength = nn.Parameter(torch.full((outputs,), 0.01)) if large else None
 

@@ -11,23 +11,31 @@ from yolov14_core.model.conv import Conv
 def sample(x: Tensor, offsets: Tensor, wrap: bool) -> Tensor:
     """Read each cell bilinearly at its own place plus its (x, y) offset, in cells. Beyond an edge, the edge repeats.
 
-    This is `grid_sample` written as four gathers, because TensorRT's GridSample is known to give wrong output.
+    This is `grid_sample` written as four gathers, because TensorRT's GridSample is known to give wrong output. Places
+    are counted in integers, because a backend may lower any float to 16 bits, whose whole numbers end at 256 or 2048.
     """
     batch, channels, height, width = x.shape
-    offsets = offsets.float()
-    across = offsets[:, 0] + torch.arange(width, device=x.device).float()
-    down = offsets[:, 1] + torch.arange(height, device=x.device).float()[:, None]
-    left, top = across.floor(), down.floor()
-    columns, rows = torch.stack([left, left + 1]), torch.stack([top, top + 1])
-    columns = columns - (columns / width).floor() * width if wrap else columns.clamp(0, width - 1)
-    first_cell = torch.arange(batch, device=x.device).float()[:, None, None] * (height * width)
-    cells = ((rows.clamp(0, height - 1) * width + first_cell)[:, None] + columns).int().reshape(4, -1)
+    pictures, ys, xs, sides = (torch.arange(n, device=x.device).int() for n in (batch, height, width, 2))
+    row_length, row_count = xs[-1] + 1, ys[-1] + 1  # as tensors, so that an export keeps them in int32
+    cell_y, cell_x = (axis.flatten() for axis in torch.meshgrid(ys, xs, indexing="ij"))
+    sides = sides[:, None, None]  # the neighbour before, and the one after
+
+    offset_x, offset_y = offsets.flatten(2).unbind(1)
+    step_x, step_y = offset_x.floor(), offset_y.floor()
+    columns, rows = step_x.int() + (cell_x + sides), step_y.int() + (cell_y + sides)
+    columns = columns.remainder(row_length) if wrap else _within(columns, xs)
+    row_starts = (_within(rows, ys) + pictures[:, None] * row_count) * row_length
+    corners = (row_starts[:, None] + columns).reshape(4, -1)
 
     tokens = x.permute(0, 2, 3, 1).reshape(-1, channels)
-    a, b, c, d = (tokens.index_select(0, cells[corner]) for corner in range(4))
-    rightward, downward = ((part.reshape(-1, 1).to(x.dtype)) for part in (across - left, down - top))
+    a, b, c, d = (tokens.index_select(0, corner) for corner in corners.unbind())
+    rightward, downward = (part.to(x.dtype).reshape(-1, 1) for part in (offset_x - step_x, offset_y - step_y))
     upper, lower = a + (b - a) * rightward, c + (d - c) * rightward
     return (upper + (lower - upper) * downward).reshape(batch, height, width, channels).permute(0, 3, 1, 2)
+
+
+def _within(places: Tensor, valid: Tensor) -> Tensor:
+    return places.maximum(valid[0]).minimum(valid[-1])
 
 
 class Warp(Addition, Wrappable):

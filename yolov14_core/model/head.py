@@ -33,15 +33,15 @@ class Head(nn.Module):
             self.classes.append(nn.Sequential(_separable(inputs, width), _separable(width, width), logits))
 
     def forward(self, pyramid: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
-        """Return each scale's side distributions and class logits, as maps."""
+        """Return each scale's side distributions as a map, and its class logits as cells."""
         return (
             [branch(level) for branch, level in zip(self.boxes, pyramid, strict=True)],
-            [branch(level) for branch, level in zip(self.classes, pyramid, strict=True)],
+            [as_cells(branch(level)) for branch, level in zip(self.classes, pyramid, strict=True)],
         )
 
 
-def as_cells(levels: Sequence[Tensor]) -> Tensor:
-    """The maps of all scales to batch × cells × channels: the finest scale first, row by row."""
+def as_cells(*levels: Tensor) -> Tensor:
+    """Maps to batch × cells × channels: one after the other, row by row."""
     return torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in levels], dim=1)
 
 
@@ -55,6 +55,6 @@ def decode_boxes(sides: Sequence[Tensor]) -> Tensor:
         step = torch.full_like(x, stride)
         centres.append(torch.stack([x, y, x, y])[None])
         steps.append(torch.stack([-step, -step, step, step])[None])
-    odds = as_cells(sides).float().reshape(sides[0].shape[0], -1, 4, BINS).softmax(3)
+    odds = as_cells(*sides).float().reshape(sides[0].shape[0], -1, 4, BINS).softmax(3)
     distances = (odds * torch.arange(BINS, device=device).float()).sum(3)
-    return as_cells(centres) + distances * as_cells(steps)
+    return as_cells(*centres) + distances * as_cells(*steps)

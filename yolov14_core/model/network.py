@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from yolov14_core.model.blocks import C3k2, DeformableA2C2f
 from yolov14_core.model.conv import Conv
 from yolov14_core.model.domain import DomainAdaptiveLayer
-from yolov14_core.model.head import Head, as_cells, decode_boxes
+from yolov14_core.model.head import Head, decode_boxes
 from yolov14_core.model.router import DynamicScaleRouter
 from yolov14_core.model.view import ViewEmbedding
 
@@ -34,7 +34,7 @@ SCALES = {
 
 
 class Output(NamedTuple):
-    """One map for each of the three scales."""
+    """One tensor for each of the three scales. The logits are batch × cells × classes, and the rest are maps."""
 
     sides: list[Tensor]
     logits: list[Tensor]
@@ -42,7 +42,7 @@ class Output(NamedTuple):
 
     def decoded(self) -> tuple[Tensor, Tensor]:
         """Boxes and class logits, batch × cells × 4 and batch × cells × classes."""
-        return decode_boxes(self.sides), as_cells(self.logits).float()
+        return decode_boxes(self.sides), torch.cat(self.logits, dim=1).float()
 
 
 def _grow_and_join(coarse: Tensor, fine: Tensor) -> Tensor:
@@ -99,5 +99,5 @@ class YOLOv14(nn.Module):
         sides, logits = self.head(pyramid)
         if self.router:
             shifts = self.router(pyramid)
-            logits = [level + shifts[:, index, None, None, None] for index, level in enumerate(logits)]
+            logits = [level + shifts[:, index, None, None] for index, level in enumerate(logits)]
         return Output(sides, logits, pyramid)

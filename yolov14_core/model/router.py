@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from yolov14_core.model.addition import Addition
+from yolov14_core.model.head import as_cells
 
 
 class DynamicScaleRouter(Addition):
@@ -22,7 +23,7 @@ class DynamicScaleRouter(Addition):
 
     def forward(self, pyramid: Sequence[Tensor]) -> Tensor:
         """Return log 3w, batch × 3: the shift of each scale's class logits, which is zero for equal weights."""
-        pooled = torch.cat([level.mean((2, 3)) for level in pyramid], dim=1)
+        pooled = torch.cat([as_cells(level).mean(1) for level in pyramid], dim=1)
         return self.gate(pooled).log_softmax(1) + math.log(len(pyramid))
 
     def is_identity(self) -> bool:

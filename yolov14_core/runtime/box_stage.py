@@ -1,8 +1,8 @@
 """Computing boxes only at the cells that may hold an object.
 
 The box branch is a sixth of the network's work, and nearly all of its output is thrown away. So the graph is cut in
-two. The first stage gives the class logits and the feature pyramid. The second is the box branch with its convolutions
-rewritten as matrix products over gathered neighbourhoods, which gives the same boxes for any list of cells.
+two. The first stage gives the class logits, each cell's best one, and the feature pyramid. The second is the box branch
+with its convolutions rewritten as matrix products over gathered neighbourhoods. It gives the same boxes for any cells.
 """
 
 import numpy as np
@@ -38,7 +38,8 @@ def split_off_boxes(graph: Graph) -> onnx.ModelProto:
     inputs.append(helper.make_tensor_value_info("cells", TensorProto.INT32, ["cells"]))
 
     boxes, logits = graph.outputs
-    graph.outputs = [logits, *(graph.add("Transpose", level, perm=[0, 2, 3, 1]) for level in levels)]
+    best = graph.add("ReduceMax", logits, axes=[2], keepdims=0)
+    graph.outputs = [logits, best, *(graph.add("Transpose", level, perm=[0, 2, 3, 1]) for level in levels)]
     return graph.model([_decoding(graph, boxes, graph.add("Concat", *sides, axis=0), graph.shapes[boxes][1])], inputs)
 
 

@@ -15,6 +15,8 @@ class Cells(NamedTuple):
     """Cells × classes."""
     boxes_at: Callable[[NDArray[np.intp]], NDArray[np.float32]]
     """The boxes of some cells, which are given in ascending order."""
+    best: NDArray[np.float32] | None = None
+    """Each cell's highest logit, if the graph has found it."""
 
     @classmethod
     def dense(cls, outputs: Sequence[NDArray[np.float32]]) -> "Cells":
@@ -38,10 +40,7 @@ def logit_of(confidence: float) -> float:
 def pick_candidates(output: Cells, confidence: float, wanted: NDArray[np.bool_] | None) -> Candidates:
     """The cells whose best class reaches `confidence` and is among the `wanted`."""
     logits = output.logits
-    threshold = logit_of(confidence)
-    chosen = np.zeros(len(logits), bool)
-    chosen[np.flatnonzero(logits.reshape(-1) >= threshold) // logits.shape[1]] = True
-    cells = np.flatnonzero(chosen)
+    cells = np.flatnonzero((logits.max(1) if output.best is None else output.best) >= logit_of(confidence))
     class_ids = logits[cells].argmax(1)
     if wanted is not None:
         cells, class_ids = cells[wanted[class_ids]], class_ids[wanted[class_ids]]

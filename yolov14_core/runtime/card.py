@@ -32,7 +32,8 @@ class ModelCard:
                     f"{origin} has export format {version}, and this release reads up to {FORMAT_VERSION}. "
                     "Upgrade yolov14_ros."
                 )
-            return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()})
+            fields.update(names=tuple(fields["names"]), trained_parts=tuple(fields["trained_parts"]))
+            return cls(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ModelError(f"The metadata of {origin} is damaged: {error}") from error
 

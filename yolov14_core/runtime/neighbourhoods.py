@@ -36,8 +36,8 @@ class Neighbourhoods:
 
     def runner(self, first: Stage, second: Stage) -> Runner:
         def run(canvas: Image) -> Cells:
-            logits, *pyramid = first([canvas[None]])
-            return Cells(logits[0], partial(self._boxes_at, second, pyramid))
+            logits, best, *pyramid = first([canvas[None]])
+            return Cells(logits[0], partial(self._boxes_at, second, pyramid), best[0])
 
         return run
 

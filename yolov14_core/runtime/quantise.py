@@ -20,8 +20,8 @@ from yolov14_core.runtime.graph import Graph, attributes
 
 Ranges = Mapping[str, Sequence[Sequence[float]]]
 
-# Attention's products are too small to gain and its residual stream is sensitive; warps and boxes are geometry.
-_LEFT_IN_FLOATS = (".attention.", ".perceptron.", ".warp.", ".head.")
+# Attention's products are too small to gain, and what enters them is sensitive. Warps and boxes are geometry.
+_LEFT_IN_FLOATS = (".stage4.", ".stage5.", ".warp.", ".view.", ".head.")
 _ONE = np.array(1, np.float32)
 
 

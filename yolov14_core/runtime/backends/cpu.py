@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 _LENGTH_BYTES = 8
 
 
-def session_stage(graph: bytes, threads: int) -> Stage:
+def session_stage(graph: bytes, threads: int, fixed_shapes: bool = True) -> Stage:
     """Run a graph on ONNX Runtime."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.enable_mem_pattern = fixed_shapes  # it keeps a plan for every shape that it has seen
     options.log_severity_level = 3
     options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores idle between frames
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
@@ -42,20 +43,26 @@ class CpuBackend(ABC):
     def _compile_first(self, graph: "Graph") -> bytes: ...
 
     @abstractmethod
-    def _load_first(self, variant: Variant, compiled: bytes, streams: int) -> list[Stage]: ...
+    def _load_first(self, compiled: bytes, streams: int) -> list[Stage]: ...
 
     def compile(self, variant: Variant) -> bytes:
         from yolov14_core.runtime.box_stage import split_off_boxes
         from yolov14_core.runtime.graph import Graph
         from yolov14_core.runtime.quantise import CPU, insert_quantisers
+        from yolov14_core.runtime.upsampling import convolve_before_upsampling
 
         graph = Graph(self._model.specialised(variant))
         second = split_off_boxes(graph).SerializeToString()
         if self._precision == "int8":
             insert_quantisers(graph, self._model.card.ranges, CPU)
+        else:
+            convolve_before_upsampling(graph)
         return len(second).to_bytes(_LENGTH_BYTES, "little") + second + self._compile_first(graph)
 
     def load(self, variant: Variant, compiled: bytes, streams: int) -> list[Runner]:
         end = _LENGTH_BYTES + int.from_bytes(compiled[:_LENGTH_BYTES], "little")
-        second, neighbourhoods = session_stage(compiled[_LENGTH_BYTES:end], 1), Neighbourhoods(variant)
-        return [neighbourhoods.runner(first, second) for first in self._load_first(variant, compiled[end:], streams)]
+        second, neighbourhoods = (
+            session_stage(compiled[_LENGTH_BYTES:end], 1, fixed_shapes=False),
+            Neighbourhoods(variant),
+        )
+        return [neighbourhoods.runner(first, second) for first in self._load_first(compiled[end:], streams)]

@@ -8,7 +8,6 @@ from yolov14_core.runtime.backends.cpu import CpuBackend, session_stage
 from yolov14_core.runtime.candidates import Cells
 from yolov14_core.runtime.machine import usable_cores
 from yolov14_core.runtime.neighbourhoods import Stage
-from yolov14_core.runtime.variant import Variant
 
 if TYPE_CHECKING:
     from yolov14_core.runtime.graph import Graph
@@ -18,7 +17,7 @@ class OnnxRuntime(CpuBackend):
     def _compile_first(self, graph: "Graph") -> bytes:
         return graph.model().SerializeToString()
 
-    def _load_first(self, variant: Variant, compiled: bytes, streams: int) -> list[Stage]:
+    def _load_first(self, compiled: bytes, streams: int) -> list[Stage]:
         return [session_stage(compiled, max(1, usable_cores() // streams)) for _ in range(streams)]
 
 

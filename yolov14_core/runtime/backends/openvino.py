@@ -2,7 +2,7 @@
 
 import io
 import sys
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from yolov14_core.errors import ModelError
 from yolov14_core.runtime.backends.cpu import CpuBackend
 from yolov14_core.runtime.neighbourhoods import Stage
 from yolov14_core.runtime.store import StoredModel
-from yolov14_core.runtime.variant import Variant
 
 if TYPE_CHECKING:
     from yolov14_core.runtime.graph import Graph
@@ -49,14 +48,23 @@ class OpenVino(CpuBackend):
         _core().compile_model(model, "CPU", self._config).export_model(blob)
         return blob.getvalue()
 
-    def _load_first(self, variant: Variant, compiled: bytes, streams: int) -> list[Stage]:
+    def _load_first(self, compiled: bytes, streams: int) -> list[Stage]:
         sharing = {"NUM_STREAMS": streams} if streams > 1 else {}
         model = _core().import_model(compiled, "CPU", {**self._config, **sharing})
-        stages: list[Stage] = [partial(_run, model.create_infer_request()) for _ in range(streams)]
-        if streams > 1:  # OpenVINO's Python binding deadlocks if two threads make a process's first call at once
-            stages[0]([np.zeros((1, variant.height, variant.width, 3), np.uint8)])
-        return stages
+        return [_stage(model.create_infer_request()) for _ in range(streams)]
 
 
-def _run(request: Any, inputs: list[NDArray[Any]]) -> list[NDArray[Any]]:
-    return list(request.infer(inputs, share_inputs=True, share_outputs=True).values())
+def _stage(request: Any) -> Stage:
+    """Work in the request's own buffers.
+
+    That is faster than having the binding wrap arrays at each call, which also deadlocks if two threads do it first.
+    """
+    image, outputs = request.get_input_tensor().data, [tensor.data for tensor in request.output_tensors]
+
+    def run(inputs: list[NDArray[Any]]) -> list[NDArray[Any]]:
+        np.copyto(image, inputs[0])
+        request.start_async()
+        request.wait()
+        return outputs
+
+    return run
