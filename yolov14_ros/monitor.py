@@ -55,6 +55,8 @@ class Monitor:
         return status(status_name(self._node, feed.name), feed.images.topic, level, message, values)
 
     def _judge(self, feed: Feed, report: Report, building: str | None) -> tuple[Level, str]:
+        if feed.slot.compiling and building:  # A replay holds its frames back meanwhile, which is no silence.
+            return Level.WARN, f"Building an engine for {building}, which may take many minutes"
         silence, loss = self._silence(feed, report), self._loss(feed, report)
         self.warn(f"{feed.name} silent", silence and f"{feed.name}: {silence}")
         if loss:
@@ -68,8 +70,6 @@ class Monitor:
             return Level.WARN if report.output_rate else Level.ERROR, f"Dropping frames. {report.error}"
         if loss:
             return Level.WARN, loss
-        if feed.slot.compiling and building:
-            return Level.WARN, f"Building an engine for {building}, which may take many minutes"
         if feed.slot.compiling:
             return Level.WARN, "Compiling the model for this camera"
         if not report.received:
