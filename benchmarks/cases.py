@@ -13,8 +13,8 @@ import cv2
 import scenes
 from recordings import write_video
 from replay import record
-from scenes import FULL_HD, HD
-from sides import AVX2, Calls, Command, Ours, Ultralytics
+from scenes import FULL_HD, HD, HD_CANVAS
+from sides import Calls, Command, Ours, Ultralytics
 from workshop import Workshop
 
 from yolov14_core import Camera
@@ -27,7 +27,6 @@ from yolov14_core.runtime.machine import usable_cores
 Side = Callable[[], Calls | Command]
 TUNED = "Tuned peer"
 OURSELVES = "Ours, modules off"
-HD_CANVAS = (640, 384)
 
 
 class Case(NamedTuple):
@@ -131,7 +130,7 @@ class Groups:
 
     def portable(self) -> Iterator[Case]:
         peers = {TUNED: self._shop.exported(HD_CANVAS)}
-        yield _calls("Held to AVX2", self._hd, self._with(backend="openvino", precision="fp32"), peers, AVX2)
+        yield _calls("Held to AVX2", self._hd, self._with(backend="openvino"), peers, avx2=True)
         peers = {TUNED: self._shop.exported(HD_CANVAS, "onnx")}
         yield _calls("ONNX Runtime", self._hd, self._with(backend="onnxruntime"), peers)
 
@@ -145,10 +144,10 @@ class Groups:
         yield _calls("Added modules on, panoramic", frames, replace(trained, camera=camera), off)
 
     def int8(self) -> Iterator[Case]:
-        ours = Ours(str(self._shop.int8(self._args.calibration)), {"precision": "int8"})
+        ours = Ours(str(self._shop.int8(self._args.calibration)), {"backend": "openvino", "precision": "int8"})
         peers = {TUNED: self._shop.exported(HD_CANVAS)}
         yield _calls("`precision: int8`", self._hd, ours, peers)
-        yield _calls("`precision: int8`, held to AVX2", self._hd, ours, peers, AVX2)
+        yield _calls("`precision: int8`, held to AVX2", self._hd, ours, peers, avx2=True)
 
     def _with(self, **settings: Any) -> Ours:
         return replace(self._ours, settings=settings)
@@ -174,7 +173,7 @@ def _calls(
     frames: Sequence[Image],
     ours: Ours,
     others: dict[str, Ours | Ultralytics],
-    environment: dict[str, str] | None = None,
+    avx2: bool = False,
 ) -> Case:
-    side = partial(Calls, frames=frames, environment=environment)
+    side = partial(Calls, frames=frames, avx2=avx2)
     return Case(name, partial(side, ours), {label: partial(side, other) for label, other in others.items()})

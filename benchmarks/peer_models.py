@@ -29,15 +29,6 @@ def load(model: str) -> YOLO:
     return YOLO(model, task="detect")
 
 
-def hold_to_fp32() -> None:
-    """Held to AVX2 on a newer CPU, OpenVINO still picks bf16, and fails. Ultralytics has no option for it."""
-    import openvino
-
-    core = openvino.Core()
-    core.set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-    openvino.Core = lambda: core
-
-
 def export(target: Path, weights: Path, options: dict[str, Any]) -> None:
     """It writes beside the weights, so it gets a copy of them."""
     warnings.simplefilter("ignore")

@@ -4,7 +4,8 @@
 
 The tuned peer has the same weights, exported to OpenVINO at the frame's own shape. Each side has a process of its own
 and all the cores, and only one side works at a time. Times are medians over the rounds; "Faster by" is the median of
-the rounds' ratios, with their range. Frames are 1280×720 unless a case says otherwise.
+the rounds' ratios, with their range. Frames are 1280×720 unless a case says otherwise. The command line's times are
+for the whole source, start-up included. benchmarks/ros_node.py has the cases that go through ROS.
 """
 
 import argparse
@@ -14,12 +15,11 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-import platformdirs
-
 ROOT = Path(__file__).resolve().parents[1]
 sys.path += [str(ROOT), str(ROOT / "test")]
 
 from cases import OURSELVES, Case, Groups  # noqa: E402
+from workshop import SCRATCH  # noqa: E402
 
 GROUPS = [name for name in vars(Groups) if not name.startswith("_")]
 REST = 0.05
@@ -44,7 +44,7 @@ def compare(case: Case, rounds: int, seconds: float) -> list[str]:
         cells = [
             case.name,
             label,
-            " / ".join(dict.fromkeys([ours.backend, other.backend])),
+            " / ".join(dict.fromkeys([ours.backend, other.backend])) or "defaults",
             f"{laps[ours][0].objects:.1f} / {laps[other][0].objects:.1f}",
             *(f"{ms[side]:.{1 if ms[side] < 200 else 0}f}" for side in (ours, other)),
             f"**{ratio:.2f}×** ({min(ratios):.2f} to {max(ratios):.2f})",
@@ -64,8 +64,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, help="default: 7, or 3 on the command line")
     parser.add_argument("--seconds", type=float, default=0.3, help="the least time of each side in each round")
     parser.add_argument("--frames", type=int, default=200, help="in a folder, a video or a bag")
-    scratch = platformdirs.user_cache_path("yolov14-benchmarks")
-    parser.add_argument("--scratch", type=Path, default=scratch, help="keeps the exports (default: %(default)s)")
+    parser.add_argument("--scratch", type=Path, default=SCRATCH, help="keeps the exports (default: %(default)s)")
     args = parser.parse_args()
     names = args.groups or [name for name in GROUPS if name != "quick"]
     if unknown := set(names) - set(GROUPS):

@@ -1,4 +1,4 @@
-"""The node over real DDS, beside the bare Detector and Ultralytics' default predict, interleaved in one run.
+"""The node over real DDS, beside the bare Detector and Ultralytics' predict, interleaved in one run.
 
     python benchmarks/ros_node.py --weights W --pictures FOLDER [--only latency,large,cameras,start]
 
@@ -7,80 +7,37 @@ shipped Fast DDS profile, and times each frame from its stamp to the arrival of 
 """
 
 import argparse
-import multiprocessing
 import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 from itertools import cycle
-from multiprocessing.connection import Connection
 from pathlib import Path
 
-import cv2
 import numpy as np
 import psutil
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
+from scenes import FULL_HD, HD, HD_CANVAS, sparse
 from sensor_msgs.msg import Image
+from sides import Calls, Ours, Ultralytics
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
+from workshop import SCRATCH, Workshop
 
 from yolov14_core.live import transport
-from yolov14_core.sources.files import list_pictures
 from yolov14_core.sources.messages import stamp_seconds
 from yolov14_ros.images import image_message
 from yolov14_ros.process import node_process
 
-HD, FULL_HD = (1280, 720), (1920, 1080)
 USERS_ENVIRONMENT = dict(os.environ)
 
 
-def pictures(folder: Path, size: tuple[int, int]) -> list[np.ndarray]:
-    return [cv2.resize(cv2.imread(str(path)), size) for path in list_pictures(folder)[:10]]
-
-
-def serve(pipe: Connection, peer: str, weights: str, folder: Path, size: tuple[int, int]) -> None:
-    """For each (seconds, rate) asked, answer with the milliseconds of every call. A rate of 0 is back to back."""
-    if peer == "ultralytics":
-        from ultralytics import YOLO
-
-        detect = partial(YOLO(weights).predict, verbose=False)
-    else:
-        from yolov14_core import Detector
-
-        detect = Detector(weights)
-    frames = cycle(pictures(folder, size))
-    while True:
-        (seconds, rate), times = pipe.recv(), []
-        end = time.perf_counter() + seconds
-        while (began := time.perf_counter()) < end or len(times) < 3:
-            detect(next(frames))
-            times.append(1000 * (time.perf_counter() - began))
-            time.sleep(max(began + 1 / rate - time.perf_counter(), 0) if rate else 0)
-        pipe.send(times)
-
-
-@contextmanager
-def peer(name: str, args: argparse.Namespace, size: tuple[int, int]) -> Iterator[Callable[..., list[float]]]:
-    ours, theirs = multiprocessing.Pipe()
-    arguments = (theirs, name, args.weights, args.pictures, size)
-    process = multiprocessing.get_context("spawn").Process(target=serve, args=arguments, daemon=True)
-    process.start()
-    theirs.close()
-
-    def calls(seconds: float, rate: float = 0) -> list[float]:
-        ours.send((seconds, rate))
-        return ours.recv()
-
-    try:
-        calls(0)
-        yield calls
-    finally:
-        process.terminate()
+def peer(detector: Ours | Ultralytics, args: argparse.Namespace, size: tuple[int, int]) -> "closing[Calls]":
+    return closing(Calls(detector, sparse(args.pictures, size)))
 
 
 class Cameras:
@@ -90,7 +47,7 @@ class Cameras:
         self._args, self._node = args, rclpy.create_node("cameras", start_parameter_services=False)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self._node)
-        self._frames = cycle([image_message(picture, Header()) for picture in pictures(args.pictures, size)])
+        self._frames = cycle([image_message(picture, Header()) for picture in sparse(args.pictures, size)])
         self._names = [f"camera{index}" for index in range(count)]
         self._publishers = [self._node.create_publisher(Image, name, qos_profile_sensor_data) for name in self._names]
         self.latencies: list[list[float]] = [[] for _ in self._names]
@@ -152,25 +109,33 @@ def resident(process: psutil.Process) -> float:
 
 
 def latency(args: argparse.Namespace) -> None:
-    cameras, ours, theirs = Cameras(args, HD), [], []
-    with closing(cameras), cameras.served(), peer("ultralytics", args, HD) as predict:
+    exported = Workshop(SCRATCH, args.weights, args.pictures).exported(HD_CANVAS)
+    cameras, ours, theirs = Cameras(args, HD), [], {"default": [], "tuned": []}
+    with (
+        closing(cameras),
+        cameras.served(),
+        peer(Ultralytics(args.weights), args, HD) as default,
+        peer(exported, args, HD) as tuned,
+    ):
         for _ in range(args.rounds):
             ours += cameras.play(args.seconds, 30)[0]
-            theirs += predict(args.seconds)
+            theirs["default"] += default.times(args.seconds)
+            theirs["tuned"] += tuned.times(args.seconds, 30)
     print(f"720p at 30 Hz: {len(ours) / args.rounds / args.seconds:.1f} Hz out, stamp to detections {summary(ours)}")
-    print(f"  Ultralytics' default predict alone: {summary(theirs)}; ratio {np.median(ours) / np.median(theirs):.2f}")
+    for name, times in theirs.items():
+        print(f"  Ultralytics' {name} predict alone: {summary(times)}; ratio {np.median(ours) / np.median(times):.2f}")
 
 
 def large(args: argparse.Namespace) -> None:
     cameras, ours, paced, looped = Cameras(args, FULL_HD), [], [], []
-    with closing(cameras), cameras.served(), peer("bare", args, FULL_HD) as detect:
+    with closing(cameras), cameras.served(), peer(Ours(args.weights), args, FULL_HD) as bare:
         for _ in range(args.rounds):
             ours += cameras.play(args.seconds, 30)[0]
-            paced += detect(args.seconds, 30)
-            looped += detect(args.seconds / 2)
+            paced += bare.times(args.seconds, 30)
+            looped += bare.times(args.seconds / 2)
     print(f"1080p at 30 Hz: {len(ours) / args.rounds / args.seconds:.1f} Hz out, stamp to detections {summary(ours)}")
-    for name, bare in (("at 30 Hz", paced), ("back to back", looped)):
-        print(f"  bare call, {name}: {summary(bare)}; the node adds {np.median(ours) - np.median(bare):.1f} ms")
+    for name, times in (("at 30 Hz", paced), ("back to back", looped)):
+        print(f"  bare call, {name}: {summary(times)}; the node adds {np.median(ours) - np.median(times):.1f} ms")
 
 
 def cameras(args: argparse.Namespace) -> None:
@@ -179,9 +144,9 @@ def cameras(args: argparse.Namespace) -> None:
         one.play(args.seconds, 30)
         alone = resident(node)
     four, answered, bare, playing = Cameras(args, HD, 4), np.zeros(4), [], 0.0
-    with closing(four), four.served() as node, peer("bare", args, HD) as detect:
+    with closing(four), four.served() as node, peer(Ours(args.weights), args, HD) as calls:
         for _ in range(args.rounds):
-            bare += detect(args.seconds)
+            bare += calls.times(args.seconds)
             # Together the cameras offer a fifth more than the bare Detector can take.
             offered = round(1.2 * 1000 / np.mean(bare) / 4)
             began = time.process_time()
@@ -209,7 +174,9 @@ def main() -> None:
     parts = {part.__name__: part for part in (latency, large, cameras, start)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--weights", required=True, help="a YOLO12 .pt file, which Ultralytics reads too")
-    parser.add_argument("--pictures", required=True, type=Path, help="a folder; its first ten are resized and played")
+    parser.add_argument(
+        "--pictures", required=True, type=Path, help="a folder; its first pictures are resized and played"
+    )
     parser.add_argument("--only", default=",".join(parts), help="default: %(default)s")
     parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--seconds", type=float, default=2.0, help="of each side in each round")

@@ -12,6 +12,7 @@ from yolov14_core.render import Renderer
 from yolov14_core.sources.files import FilePicture, list_pictures
 
 HD, FULL_HD = (1280, 720), (1920, 1080)
+HD_CANVAS = (640, 384)
 DISTINCT = 12
 
 

@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2"}
 Detect = Callable[[list[np.ndarray]], int]
 """Detects in some frames, and returns how many objects they hold."""
 
@@ -49,10 +48,8 @@ class Ultralytics:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def load(self, frames: list[np.ndarray]) -> tuple[Detect, str]:
-        from peer_models import hold_to_fp32, load
+        from peer_models import load
 
-        if AVX2.items() <= os.environ.items():
-            hold_to_fp32()
         model = load(self.model)
 
         def detect(batch: list[np.ndarray]) -> int:
@@ -72,8 +69,8 @@ class Calls:
         self,
         detector: Ours | Ultralytics,
         frames: Sequence[np.ndarray],
-        environment: Mapping[str, str] | None = None,
         *,
+        avx2: bool = False,
         processes: int = 1,
         threads: int = 1,
         batch: int = 1,
@@ -81,7 +78,7 @@ class Calls:
         spawn = multiprocessing.get_context("spawn")
         self._pools = [ProcessPoolExecutor(1, spawn) for _ in range(processes)]
         self._threads, self._at_once = threads, processes * threads * batch
-        self.backend = self._everywhere(_load, detector, list(frames), batch, dict(environment or {}))[0]
+        self.backend = self._everywhere(_load, detector, list(frames), batch, avx2)[0]
 
     def times(self, seconds: float, rate: float = 0) -> list[float]:
         """Milliseconds of every call. A rate of 0 is back to back."""
@@ -116,13 +113,34 @@ _detect: Detect
 _batches: list[list[np.ndarray]]
 
 
-def _load(detector: Ours | Ultralytics, frames: list[np.ndarray], batch: int, environment: dict[str, str]) -> str:
+def _load(detector: Ours | Ultralytics, frames: list[np.ndarray], batch: int, avx2: bool) -> str:
     global _detect, _batches
-    os.environ.update(environment)
+    if avx2:
+        _hold_to_avx2()
     _batches = [frames[start : start + batch] for start in range(0, len(frames) - batch + 1, batch)]
     _detect, backend = detector.load(_batches[0])
     _call_for(0, 0, 1)
     return backend
+
+
+def _hold_to_avx2() -> None:
+    """Make OpenVINO act as on an older CPU. With the variable alone it still offers and picks bf16, and then fails."""
+    os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+    sys.modules["openvino_telemetry"] = None
+    import openvino
+
+    class Core(openvino.Core):
+        def __init__(self) -> None:
+            super().__init__()
+            self.set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+
+        def get_property(self, *asked: Any) -> Any:
+            value = super().get_property(*asked)
+            if "OPTIMIZATION_CAPABILITIES" in asked:
+                return [name for name in value if name not in ("BF16", "FP16")]
+            return value
+
+    openvino.Core = Core
 
 
 def _call_for(seconds: float, rate: float, threads: int) -> list[_Run]:

@@ -10,12 +10,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import platformdirs
 import scenes
 from sides import Ultralytics
 
 from yolov14_core.picture import Size
 from yolov14_core.runtime.cache import digest
 from yolov14_core.runtime.store import StoredModel, find_weights
+
+SCRATCH = platformdirs.user_cache_path("yolov14-benchmarks")
 
 
 class Workshop:
@@ -34,7 +37,7 @@ class Workshop:
         return Ultralytics(str(self._made(name, _in_peer, "export", weights, settings)))
 
     def random(self, architecture: str) -> Path:
-        frames = scenes.sparse(self._pictures, (640, 384))
+        frames = scenes.sparse(self._pictures, scenes.HD_CANVAS)
         return self._made(f"{architecture}.pt", _in_peer, "random_weights", architecture, self.weights, frames)
 
     def with_additions(self) -> Path:
