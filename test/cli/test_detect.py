@@ -142,6 +142,18 @@ def test_escape_codes_in_names_do_not_reach_the_terminal(detect, photos, caplog)
     assert r"\x1b[2J.jpg: " in " ".join(caplog.messages)
 
 
+def test_a_pipe_is_refused_and_not_waited_for(detect, photos):
+    os.mkfifo(photos / "a.jpg")
+    status, out, _ = detect(photos)
+    assert (status, len(out.splitlines())) == (1, 3)
+    assert "is a pipe or a device" in detect(photos / "a.jpg")[2]
+
+
+def test_one_name_for_a_file_and_a_folder_is_refused_before_anything_is_written(detect, photos):
+    assert "both" in detect(photos, "--json", "out", "--output", "out")[2]
+    assert not Path("out").exists()
+
+
 def test_a_bag_gives_json_videos_and_a_bag(detect, detector, bag):
     status, out, _ = detect(bag, "--json", "-", "--output", "seen", "--bag", "found")
     lines, expected = parsed(out), detector(PHOTO)

@@ -42,6 +42,10 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[Path], overwrite: bo
             existing.append(target)
         elif not target.exists():
             _check_folder(target.absolute().parent)
+    if clash := seen & {
+        str(folder) for parent in {Path(real).parent for real in seen} for folder in (parent, *parent.parents)
+    }:
+        raise InputError(f"{min(clash)} cannot be both one output's file and another's folder.")
     if existing and not overwrite:
         others = f", as do {len(existing) - 1} more" if len(existing) > 1 else ""
         raise InputError(f"{existing[0]} exists already{others}. Choose another place, or give --overwrite.")

@@ -31,8 +31,11 @@ class FilePicture:
 
     @cached_property
     def _header(self) -> Header:
-        with self._named_errors(), self.path.open("rb") as file:
-            return read_header(file)
+        with self._named_errors():
+            if self.path.exists() and not self.path.is_file():  # A pipe would block for good.
+                raise FrameError("It is not an ordinary file.")
+            with self.path.open("rb") as file:
+                return read_header(file)
 
     @property
     def size(self) -> Size:

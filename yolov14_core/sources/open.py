@@ -33,6 +33,10 @@ def open_source(named: Named | Sequence[Named], camera: Camera, topics: Sequence
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: there is no such file or folder.")
+        if not (path.is_file() or path.is_dir()):
+            raise InputError(
+                f"{path} is a pipe or a device. Name a file or a folder; live cameras go through the node."
+            )
         if len(paths) > 1 and (is_bag(path) or _is_video(path)):
             raise InputError(f"Only pictures can be named several at a time, and {path} is a video or a bag.")
     first = paths[0]
