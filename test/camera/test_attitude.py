@@ -70,6 +70,15 @@ def test_every_message_type_gives_the_same():
         assert buffer.gravity(1) == pytest.approx(gravity_at(20, 0))
 
 
+@pytest.mark.parametrize(
+    ("covariance", "force", "roll"), [(0, (0, 9.8, 0), 90), (0.01, (0, 9.8, 0), 0), (0, (0, 1.5, 0), 0)]
+)
+def test_an_orientation_that_the_driver_never_filled_in_is_not_taken_for_level(covariance, force, roll):
+    buffer = attitude()
+    buffer.add(imu(1, Rotation.identity(), covariance, force))
+    assert buffer.gravity(1) == pytest.approx(gravity_at(roll, 0))
+
+
 def test_interpolates_at_the_stamp_whatever_the_order_of_arrival():
     buffer = attitude()
     for stamp, bank in (10.2, 30), (10.0, 0), (10.1, 10):

@@ -1,6 +1,7 @@
 """Live attitude: gravity in the optical frame at an image's stamp."""
 
 import logging
+import math
 import threading
 from typing import Any
 
@@ -23,6 +24,8 @@ ATTITUDE_TYPES = (
 )
 TRANSFORMS_TYPE = "tf2_msgs/msg/TFMessage"
 _ACCELEROMETER_SECONDS = 0.5
+_NEARLY_ONE_G = 5.0
+"""A simulator that is exactly level may leave gravity out of its acceleration, and then reads far less."""
 
 
 class Attitude:
@@ -100,10 +103,17 @@ def _seconds(stamp: Any) -> float:
 def _orientation(message: Any) -> tuple[float, float, float, float] | None:
     """The message's quaternion, or None for an Imu that estimates none."""
     while not hasattr(message, "w"):
-        if hasattr(message, "orientation_covariance"):
-            turn = message.orientation
-            if message.orientation_covariance[0] == -1 or not any((turn.x, turn.y, turn.z, turn.w)):
-                return None
+        if hasattr(message, "orientation_covariance") and _estimates_none(message):
+            return None
         parts = [part for part in ("pose", "transform", "orientation", "rotation") if hasattr(message, part)]
         message = getattr(message, parts[0] if parts else "quaternion")
     return message.x, message.y, message.z, message.w
+
+
+def _estimates_none(imu: Any) -> bool:
+    """Many drivers leave the orientation as it was made: all zero in ROS 1, and the identity in ROS 2."""
+    turn, force = imu.orientation, imu.linear_acceleration
+    if imu.orientation_covariance[0] == -1 or not any((turn.x, turn.y, turn.z, turn.w)):
+        return True
+    untouched = not any((turn.x, turn.y, turn.z, *imu.orientation_covariance))
+    return untouched and abs(math.hypot(force.x, force.y, force.z) - 9.8) < _NEARLY_ONE_G
