@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yolov14_core.errors import FrameError
+from yolov14_core.sources.limits import check_size
 
 Image = NDArray[np.uint8]
 """Height × width × 3, in BGR order."""
@@ -22,7 +23,7 @@ class Picture(Protocol):
     def size(self) -> Size: ...
 
     def bgr(self, size: Size | None = None) -> Image:
-        """Decode, at the full size or resized to `size`. The result may share memory with the source: never write to it.
+        """Decode, at the full size or resized to `size`. Never write to the result: it may be the source's memory.
 
         Raises:
             FrameError: if the data is damaged.
@@ -34,6 +35,8 @@ def resize(pixels: Image, size: Size | None) -> Image:
     """Resize with the interpolation that the network was trained on."""
     if size is None or size == (pixels.shape[1], pixels.shape[0]):
         return pixels
+    if pixels.shape[:2] == (1, 1):  # OpenCV 4.5 cannot take a lone colour pixel.
+        return pixels.repeat(size[1], axis=0).repeat(size[0], axis=1)
     return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR))
 
 
@@ -46,10 +49,9 @@ class ArrayPicture:
                 f"An image must be uint8, height × width × 3 in BGR order (or grey, or BGRA); "
                 f"this one is {pixels.dtype} with shape {pixels.shape}."
             )
-        if not pixels.size:
-            raise FrameError(f"The image is empty: its shape is {pixels.shape}.")
         self._pixels = pixels
         self.size = (pixels.shape[1], pixels.shape[0])
+        check_size(*self.size)
 
     def bgr(self, size: Size | None = None) -> Image:
         pixels = resize(self._pixels, size)

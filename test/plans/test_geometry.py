@@ -11,7 +11,7 @@ from yolov14_core.camera.gravity import gravity_at, level_axes
 from yolov14_core.camera.lenses import DoubleSphere, Equirectangular, KannalaBrandt, Pinhole, Unified
 from yolov14_core.errors import FrameError, InputError
 from yolov14_core.overlap import iou_matrix
-from yolov14_core.picture import ArrayPicture
+from yolov14_core.picture import ArrayPicture, resize
 from yolov14_core.plans import Planner
 
 RED, BLUE, BACKGROUND = (0, 0, 255), (255, 0, 0), (70, 90, 70)
@@ -117,10 +117,20 @@ def test_canvases_keep_to_the_effort(effort):
         assert (0.85 if effort >= 1 else 0.5) <= sum(canvas.size for canvas in canvases) / 3 / 640**2 / effort <= 1
 
 
-@pytest.mark.parametrize("size", [(1, 1), (2, 1), (3000, 2), (5, 900)])
+@pytest.mark.parametrize("size", [(1, 2), (2, 1), (3000, 2), (5, 900), (32766, 3)])
 @pytest.mark.parametrize("view", ["auto", "fisheye", "panoramic", "drone"])
 def test_absurd_frames_do_no_harm(size, view):
     assert len(detect(empty(size), Camera(view=view, effort=0.5))[0]) == 0
+
+
+@pytest.mark.parametrize(("size", "cause"), [((1, 1), "empty"), ((0, 5), "empty"), ((40000, 4), "too large")])
+def test_arrays_that_opencv_cannot_take_are_refused_like_files(size, cause):
+    with pytest.raises(FrameError, match=cause):
+        detect(empty(size), Camera(view="fisheye"))
+
+
+def test_a_lone_pixel_can_be_resized():
+    assert np.array_equal(resize(empty((1, 1)), (3, 2)), empty((3, 2)))
 
 
 def test_a_fisheye_canvas_wastes_nothing_outside_the_circle():
@@ -128,6 +138,16 @@ def test_a_fisheye_canvas_wastes_nothing_outside_the_circle():
     for mount in ("forward", "down", "up"):
         _, canvases = detect(world.frame(), Camera.from_lens(world.lens, world.size, mount=mount))
         assert cv2.inRange(canvases[0], BACKGROUND, BACKGROUND).mean() / 255 > 0.97
+
+
+@pytest.mark.parametrize("fov", [180, 190, 200])
+def test_a_level_fisheye_spends_its_pixels_on_the_band_and_still_sees_the_poles(fov):
+    frame = cv2.circle(np.zeros((800, 800, 3), np.uint8), (400, 400), 399, BACKGROUND, -1)
+    for y in (50, 750):
+        cv2.circle(frame, (400, y), 15, RED, -1)
+    found, (band, caps) = detect(frame, Camera(view="fisheye", fov=fov))
+    assert caps.size < 0.07 * band.size
+    np.testing.assert_allclose(np.sort(found.boxes[:, 1] + found.boxes[:, 3]) / 2, [50, 750], atol=3)
 
 
 @pytest.mark.parametrize("effort", [1, 9])

@@ -11,15 +11,18 @@ from yolov14_core.picture import Size
 from yolov14_core.plans.canvas import LARGEST_CANVAS, STRIDE, nearest_side
 from yolov14_core.plans.tiles import Band, Disc, Layout, Patch, Tile
 
-_BAND_LIMIT, _ROUND_BAND_LIMIT, _FACED_BAND_LIMIT = np.radians([57, 60, 68]).tolist()
+_BAND_LIMIT, _ROUND_BAND_LIMIT, _FACED_BAND_LIMIT = np.radians([61, 60, 68]).tolist()
 _NOT_WORTH_A_CAP = math.radians(8)
 _CAP_OVERLAP = math.radians(11)
 _SMALLEST_CAP = math.radians(54)
 _PAST_THE_POLE = math.radians(10)
 _SIDE_OVERLAP = math.radians(24)
+_SLIVER = math.radians(2)
+"""A lens's rim may run this far past the band's sides before a cap grows to take it in."""
 _NEAR_HORIZON = math.radians(28)
 _NEARLY_ROUND = math.radians(290)
 _NARROW_LENS = math.radians(70)
+_HORIZON_BULGE = 0.07
 _SQUEEZE, _STRETCH = 0.85, 1.2
 """How far a band's vertical scale may differ from its horizontal one, to fill its canvas."""
 
@@ -62,7 +65,7 @@ def cover(rays: Array, gravity: Gravity, right: Array, slack: float = 0.0, caps:
         capped.append(caps and seen[side] > limit + _NOT_WORTH_A_CAP)
         seen[side] = limit if capped[side] else min(seen[side], math.pi / 2)
         if capped[side]:
-            behind = ((longitude < west) | (longitude > east)) & (sign * latitude > 0)
+            behind = ((longitude < west - _SLIVER) | (longitude > east + _SLIVER)) & (sign * latitude > 0)
             left_over = rays[(sign * latitude > min(limit - _CAP_OVERLAP, _SMALLEST_CAP)) | behind]
             if is_round and sign * gravity[2] < 0.5:
                 patches += _halves(left_over, level)
@@ -117,7 +120,8 @@ def choose_shapes(coverage: Coverage, pixels: float) -> Shapes:
     if band is None:
         return Shapes(_best_size(caps[0].width / caps[0].height, min(pixels, LARGEST_CANVAS)), 1, None, False)
     # Seen from above, people are foreshortened. A pole that the camera faces matters; others are floor and sky.
-    height, cap_scale = band.height * (1 + 0.12 * coverage.facing), 0.5 + 0.45 * coverage.facing**2
+    height = band.height * (1 + 0.12 * coverage.facing)
+    cap_scale = 0.5 + 0.45 * coverage.facing**2 if coverage.is_round else 0.36 + 0.59 * coverage.facing
     cap_size = None
     if caps:
         cap_width, cap_height = max(cap.width for cap in caps) * len(caps), max(cap.height for cap in caps)
@@ -173,6 +177,7 @@ def _bands(coverage: Coverage, band: Patch, shapes: Shapes) -> list[Tile]:
     across, down = width / span, height / band.height
     across, down = across if closed else min(across, down / _SQUEEZE), min(down, across * _STRETCH)
     width, used = max(1, round(across * span)), max(1, round(down * band.height))
+    bulge = _HORIZON_BULGE if all(coverage.capped) and not coverage.is_round else 0.0
     tiles: list[Tile] = []
     for index in range(segments):
         top = index % rows * height
@@ -180,7 +185,7 @@ def _bands(coverage: Coverage, band: Patch, shapes: Shapes) -> list[Tile]:
         goes_on = not closed and (coverage.is_round or (any(coverage.capped) and coverage.facing > 0.2))
         shared = (goes_on or index > 0, coverage.capped[0], goes_on or index < segments - 1, coverage.capped[1])
         rect, scale = (0, top, width, top + used), (width / span, used / band.height)
-        tiles.append(Band(index // rows, rect, band.axes, (middle, band.centre[1]), scale, shared, closed))
+        tiles.append(Band(index // rows, rect, band.axes, (middle, band.centre[1]), scale, shared, closed, bulge))
     return tiles
 
 

@@ -63,11 +63,15 @@ class Tile(ABC):
 class Band(Tile):
     """Longitude and latitude about gravity. Everything in it is upright, and stretched sideways towards the poles."""
 
+    bulge: float = 0.0
+    """How much finer than the average its middle rows are, as a share."""
+
     def _rays(self, x: Array, y: Array) -> tuple[Array, Array, Array]:
         # Under a ceiling, things near the horizon are far and small. A band on one side of it gives them more rows.
         half = (self.rect[3] - self.rect[1]) / self.scale[1] / 2
         bias = _HORIZON_BIAS * min(max(self.centre[1] / half, -1), 1) ** 3
-        y = y + bias / (2 * half) * ((y - self.centre[1]) ** 2 - half * half)
+        row = (y - self.centre[1]) / half
+        y = y + half * (row * row - 1) * (bias / 2 + self.bulge * row)
         level = np.cos(y)
         return level * np.sin(x), np.sin(y), level * np.cos(x)
 
