@@ -1,18 +1,30 @@
 """The real model on real labels."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from evaluate.oracle import pycocotools_evaluation
 
+from yolov14_core import Detector
 from yolov14_core.evaluate import evaluate, read_labelled, render_set, run_detector, score
 from yolov14_core.render import Fisheye
 
 
-def test_coco_val_through_the_default_path_as_pycocotools_scores_it(detector, data):
-    run = run_detector(detector, read_labelled(data / "coco_val"))
+def compile_on_two_cores(detectors, labelled):
+    """A shape compiles on one core, and a detector compiles one at a time. The two share their cache."""
+    pictures = {sample.frame.picture.size: sample.frame.picture for sample in labelled.samples}
+    jobs = list({job.variants[0]: job for job in map(detectors[0].prepare, pictures.values())}.values())
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda half: [detectors[half].compile(job) for job in jobs[half::2]], (0, 1)))
+
+
+def test_coco_val_through_the_default_path_as_pycocotools_scores_it(detector, weights, data):
+    labelled = read_labelled(data / "coco_val")
+    compile_on_two_cores([detector, Detector(weights)], labelled)
+    run = run_detector(detector, labelled)
     result = score(run)
     assert result.frames == 500
     assert 39.5 <= result.map <= 41
