@@ -32,13 +32,13 @@ def calibrated(trained_onnx, pictures, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("camera", [Camera(), Camera(view="panoramic", effort=0.3)], ids=["calibrated", "another view"])
+@pytest.mark.parametrize("camera", [Camera(), Camera(view="panoramic")], ids=["calibrated", "another view"])
 def test_int8_finds_what_fp32_does(calibrated, camera):
     quantised, exact = Detector(calibrated, precision="int8", confidence=0.1), Detector(calibrated, precision="fp32")
     compared = 0
     for frame in photos(640, 360):
         ours, wanted = quantised(frame, camera), exact(frame, camera)
-        sure = wanted.select(wanted.scores > 0.5)
+        sure = wanted.select(wanted.scores > 0.4)
         same = (iou_matrix(sure.boxes, ours.boxes) > 0.8) & (sure.class_ids[:, None] == ours.class_ids)
         assert same.any(1).all()
         compared += len(sure)

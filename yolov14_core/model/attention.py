@@ -1,5 +1,7 @@
 """DeformableAAttn (Eq. 2 to 4) and its panoramic form, SphereAAttn (Eq. 16)."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -7,24 +9,23 @@ from torch.nn import functional as F
 from yolov14_core.model.circular import Wrappable
 from yolov14_core.model.conv import Conv
 from yolov14_core.model.deformable import Warp
+from yolov14_core.model.head import as_cells
 
 HEAD_WIDTH = 32
 
 
 def area_attention(q: Tensor, k: Tensor, v: Tensor, areas: int) -> Tensor:
-    """Attend within equal runs of the flattened map. Maps are batch × height × width × channels."""
-    batch, height, width, channels = v.shape
+    """Attend within equal runs of the flattened map. Each argument is batch × cells × channels."""
+    batch, _, channels = v.shape
     split = (batch * areas, -1, channels // HEAD_WIDTH, HEAD_WIDTH)
     q, k, v = (part.reshape(split).transpose(1, 2) for part in (q, k, v))
-    mixed = F.scaled_dot_product_attention(q, k, v)
-    return mixed.transpose(1, 2).reshape(batch, height, width, channels)
+    return F.scaled_dot_product_attention(q, k, v).transpose(1, 2).reshape(batch, -1, channels)
 
 
-def sphere_attention(q: Tensor, k: Tensor, v: Tensor, bands: int) -> Tensor:
+def sphere_attention(q: Tensor, k: Tensor, v: Tensor, bands: int, height: int, width: int) -> Tensor:
     """Attend within bands of latitude: whole rows, as equal in number as the height allows."""
-    height = v.shape[1]
-    rows = [slice(band * height // bands, (band + 1) * height // bands) for band in range(bands)]
-    return torch.cat([area_attention(q[:, band], k[:, band], v[:, band], 1) for band in rows], dim=1)
+    runs = [slice(start, end) for start, end in pairwise(band * height // bands * width for band in range(bands + 1))]
+    return torch.cat([area_attention(q[:, run], k[:, run], v[:, run], 1) for run in runs], dim=1)
 
 
 class DeformableAAttn(Wrappable):
@@ -42,9 +43,13 @@ class DeformableAAttn(Wrappable):
         # The projections are affine and act on single cells, so warping their input once equals warping all three.
         x = self.warp(x) if self.warp else x
         value = self.value(x)
-        q, k, v = (part.permute(0, 2, 3, 1) for part in (self.query(x), self.key(x), value))
-        attend = sphere_attention if self.wrap else area_attention
-        return self.project(attend(q, k, v, self.areas).permute(0, 3, 1, 2) + self.position(value))
+        batch, channels, height, width = x.shape
+        q, k, v = (as_cells(part) for part in (self.query(x), self.key(x), value))
+        if self.wrap and self.areas > 1:
+            mixed = sphere_attention(q, k, v, self.areas, height, width)
+        else:
+            mixed = area_attention(q, k, v, self.areas)
+        return self.project(mixed.reshape(batch, height, width, channels).permute(0, 3, 1, 2) + self.position(value))
 
 
 class AttentionBlock(nn.Module):

@@ -30,5 +30,6 @@ class CircularConv(nn.Conv2d, Wrappable):
         margin = self.kernel_size[1] // 2
         if not (self.wrap and margin):
             return super().forward(x)
-        x = torch.cat([x[..., -margin:], x, x[..., :margin]], dim=-1)
+        laps = x.repeat(1, 1, 1, (margin - 1) // x.shape[3] + 1) if margin > 1 else x  # a map may be the narrower
+        x = torch.cat([laps[..., -margin:], x, laps[..., :margin]], dim=-1)
         return F.conv2d(x, self.weight, self.bias, self.stride, (margin, 0), groups=self.groups)

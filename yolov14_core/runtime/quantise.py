@@ -1,7 +1,7 @@
 """INT8, as QuantizeLinear and DequantizeLinear nodes.
 
 The usual way puts a quantiser before each convolution, with one scale for the tensor. Here that is slow and coarse:
-nodes between two quantisers (joins, residual sums) run unfused in floats, and channels differ a hundredfold in range.
+nodes between two quantisers (joins, residual sums) run unfused in floats, and channels differ tenfold in range.
 
 So each tensor is quantised once, right after the node that makes it, where runtimes fuse the work. Each of its channels
 is first brought to the full integer range, and the convolutions that read it undo that in their weights. All integer
