@@ -121,7 +121,9 @@ def choose_shapes(coverage: Coverage, pixels: float) -> Shapes:
         return Shapes(_best_size(caps[0].width / caps[0].height, min(pixels, LARGEST_CANVAS)), 1, None, False)
     # Seen from above, people are foreshortened. A pole that the camera faces matters; others are floor and sky.
     height = band.height * (1 + 0.12 * coverage.facing)
-    cap_scale = 0.5 + 0.45 * coverage.facing**2 if coverage.is_round else 0.36 + 0.59 * coverage.facing
+    cap_scale = 0.5 + 0.45 * coverage.facing**2
+    if not coverage.is_round:
+        cap_scale = min(cap_scale, 0.36 + 0.59 * coverage.facing)
     cap_size = None
     if caps:
         cap_width, cap_height = max(cap.width for cap in caps) * len(caps), max(cap.height for cap in caps)
