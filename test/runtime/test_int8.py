@@ -5,11 +5,15 @@ import numpy as np
 import pytest
 from networks import photos
 
-from yolov14_core import Camera, Detector
+from yolov14_core import Detector
 from yolov14_core.cli.main import main
 from yolov14_core.errors import Yolov14Error
 from yolov14_core.evaluate import int8
 from yolov14_core.overlap import iou_matrix
+from yolov14_core.runtime.backends.onnxruntime import dense_runner
+from yolov14_core.runtime.backends.openvino import OpenVino
+from yolov14_core.runtime.store import StoredModel
+from yolov14_core.runtime.variant import Variant
 
 
 @pytest.fixture(scope="module")
@@ -32,18 +36,30 @@ def calibrated(trained_onnx, pictures, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("camera", [Camera(), Camera(view="panoramic")], ids=["calibrated", "another view"])
-def test_int8_finds_what_fp32_does(calibrated, camera):
+def test_int8_finds_what_fp32_does(calibrated):
     quantised, exact = Detector(calibrated, precision="int8", confidence=0.1), Detector(calibrated, precision="fp32")
     compared = 0
     for frame in photos(640, 360):
-        ours, wanted = quantised(frame, camera), exact(frame, camera)
+        ours, wanted = quantised(frame), exact(frame)
         sure = wanted.select(wanted.scores > 0.4)
         same = (iou_matrix(sure.boxes, ours.boxes) > 0.8) & (sure.class_ids[:, None] == ours.class_ids)
         assert same.any(1).all()
         compared += len(sure)
-    assert quantised.backend.endswith("int8")
     assert compared
+
+
+@pytest.mark.parametrize("variant", [Variant(320, 480), Variant(320, 480, "panoramic", wraps=True)], ids=str)
+def test_the_ranges_serve_other_shapes_and_views(calibrated, variant):
+    model = StoredModel(str(calibrated))
+    backend = OpenVino(model, "int8")
+    (quantised,) = backend.load(variant, backend.compile(variant), 1)
+    exact = dense_runner(model.specialised(variant).SerializeToString(), 2)
+    errors = []
+    for canvas in photos(variant.width, variant.height):
+        wanted = exact(canvas).logits
+        errors += list(np.abs(quantised(canvas).logits - wanted)[wanted > -3])
+    assert len(errors) > 30
+    assert 0 < np.median(errors) < 0.25
 
 
 def test_a_model_that_disagrees_is_not_written(trained_onnx, pictures, tmp_path, monkeypatch, capsys):
