@@ -5,6 +5,7 @@ import time
 
 from yolov14_core.runtime.backends.protocol import Runner
 from yolov14_core.runtime.build import Builder
+from yolov14_core.runtime.machine import usable_cores
 from yolov14_core.runtime.selfcheck import probe_canvas
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.targets import Target, nothing_runs
@@ -14,19 +15,24 @@ log = logging.getLogger(__name__)
 
 _COURSE = Variant(384, 640)  # that of any 16:9 camera, so the winner's graph is often the one that is needed next
 _LAPS = 6
+_MOST_STREAMS = 4
 _CLEAR_WIN = 1.3
 """How much faster a later target must be to displace an earlier one. A busy machine must not change the choice."""
 
 
 def race(model: StoredModel, targets: list[Target]) -> list[Target]:
-    """Return the targets that pass the self-check, the fastest first."""
+    """Return the targets that pass the self-check, the fastest first.
+
+    The result is cached, and a robot's first start is its busiest moment. So the measure is the CPU time of one stream
+    among several, which has few threads or one and so hardly depends on what else runs.
+    """
     runners: dict[Target, Runner] = {}
     failures: dict[Target, str] = {}
     for target in targets:
         builder = None
         try:
             builder = Builder(model, target)
-            (runners[target],) = builder.runners(_COURSE, 1)
+            runners[target] = builder.runners(_COURSE, min(usable_cores(), _MOST_STREAMS))[0]
         except Exception as error:  # each library has its own exceptions
             failures[target] = str(error)
             expected = builder is None  # such as a precision that this CPU lacks
@@ -37,9 +43,11 @@ def race(model: StoredModel, targets: list[Target]) -> list[Target]:
     canvas, best = probe_canvas(_COURSE), dict.fromkeys(runners, float("inf"))
     for _ in range(_LAPS):
         for target, runner in runners.items():
-            start = time.perf_counter()
+            start = time.process_time()
             runner(canvas)
-            best[target] = min(best[target], time.perf_counter() - start)
-    log.info("Timed %s.", ", ".join(f"{target} at {seconds * 1e3:.1f} ms" for target, seconds in best.items()))
+            best[target] = min(best[target], time.process_time() - start)
+    log.info(
+        "CPU time for a frame: %s.", ", ".join(f"{target} {seconds * 1e3:.1f} ms" for target, seconds in best.items())
+    )
     winner = next(target for target in runners if best[target] <= _CLEAR_WIN * min(best.values()))
     return [winner, *(target for target in runners if target != winner)]
