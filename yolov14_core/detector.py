@@ -92,37 +92,45 @@ class Detector:
         self, image: Image | Picture, camera: Camera | None = None, gravity: tuple[float, float, float] | None = None
     ) -> Detections:
         """Detect in one BGR image. `gravity` is down in the optical frame, if it differs from the camera's mount."""
-        job = self.prepare(image, camera, gravity)
-        self.infer(job)
-        return self.finish(job)
+        return self._complete(self.prepare(image, camera, gravity))
 
     def stream(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Detections | FrameError]]:
         """Detect in many frames, in order, overlapping their work. A frame that cannot be decoded yields its error."""
 
-        def detect(frame: Frame) -> tuple[Frame, Detections | FrameError]:
+        def begin(frame: Frame) -> Job | Detections | FrameError:
             try:
-                return frame, self(frame.picture, frame.camera, frame.gravity)
+                job = self.prepare(frame.picture, frame.camera, frame.gravity)
             except FrameError as error:
-                return frame, error
+                return error
+            return self._complete(job) if self.is_compiled(job) else job
+
+        def take() -> tuple[Frame, Detections | FrameError]:
+            frame, begun = pending.popleft()
+            result = begun.result()
+            # Compiling can take minutes, so it happens on this thread, where Ctrl-C can stop it.
+            return frame, self._complete(result) if isinstance(result, Job) else result
 
         workers = self.streams + 1  # one decodes while the others fill the network
-        pending: deque[Future[tuple[Frame, Detections | FrameError]]] = deque()
-        pool = ThreadPoolExecutor(workers, "yolov14")
+        pending: deque[tuple[Frame, Future[Job | Detections | FrameError]]] = deque()
+        pool, source, failure = ThreadPoolExecutor(workers, "yolov14"), iter(frames), None
         try:
-            try:
-                for frame in frames:
-                    pending.append(pool.submit(detect, frame))
-                    while pending and (len(pending) >= 2 * workers or pending[0].done()):
-                        yield pending.popleft().result()
-            except Exception:
-                # A source that breaks off still gets the results of the frames that it gave.
-                while pending and not pending[0].exception():
-                    yield pending.popleft().result()
-                raise
+            while True:
+                try:
+                    frame = next(source)
+                except StopIteration:
+                    break
+                except Exception as error:  # a source that breaks off still gets the results of the frames it gave
+                    failure = error
+                    break
+                pending.append((frame, pool.submit(begin, frame)))
+                while pending and (len(pending) >= 2 * workers or pending[0][1].done()):
+                    yield take()
             while pending:
-                yield pending.popleft().result()
+                yield take()
         finally:
             pool.shutdown(cancel_futures=True)
+        if failure:
+            raise failure
 
     def prepare(
         self, image: Image | Picture, camera: Camera | None = None, gravity: tuple[float, float, float] | None = None
@@ -156,6 +164,10 @@ class Detector:
         merged = job.rendering.project_back(found, job.settings.iou)
         weak = merged.scores < job.settings.confidence  # merging lowers the score of a box that a canvas cut off
         return merged.select(~weak) if weak.any() else merged
+
+    def _complete(self, job: Job) -> Detections:
+        self.infer(job)
+        return self.finish(job)
 
     def _suppress(self, candidates: Candidates, job: Job) -> Detections:
         found = Detections(candidates.boxes, candidates.scores, candidates.class_ids, self.names, job.plan.view)

@@ -115,3 +115,12 @@ def test_dds_buffers_and_a_sourced_ros_that_python_cannot_see(report, tmp_path, 
     monkeypatch.setattr(ros, "is_installed", lambda name: False)
     monkeypatch.setenv("ROS_DISTRO", "humble")
     assert "humble is sourced, but this Python has no rclpy" in report("--quick", status=1)
+
+
+@pytest.mark.parametrize(("online", "warned"), [("0-7", True), ("0-11", False)])
+def test_a_power_mode_with_cores_switched_off(report, tmp_path, monkeypatch, online, warned):
+    monkeypatch.setattr(host.platform, "machine", lambda: "aarch64")
+    (folder := tmp_path / "sys/devices/system/cpu").mkdir(parents=True)
+    (folder / "online").write_text(online)
+    (folder / "present").write_text("0-11")
+    assert ("nvpmodel" in report("--quick", status=0)) == warned

@@ -90,3 +90,10 @@ def test_int8_without_enough_to_go_by_is_refused(trained_onnx, pictures, tmp_pat
     assert not output.exists()
     with pytest.raises(Yolov14Error, match="--calibrate"):
         Detector(trained_onnx, precision="int8")
+
+
+def test_stepping_back_to_fp16_leaves_int8(calibrated, tmp_path):
+    output = tmp_path / "model.onnx"
+    assert main(["export", "--weights", str(calibrated), "--precision", "fp16", "--output", str(output)]) == 0
+    with pytest.raises(Yolov14Error, match="needs a calibrated model"):
+        Detector(output, precision="int8")

@@ -5,7 +5,7 @@ import logging
 import tempfile
 from pathlib import Path
 
-from yolov14_core.camera import Camera, CameraSettings
+from yolov14_core.camera import CameraSettings
 from yolov14_core.cli.options import add_settings, given_settings
 from yolov14_core.errors import InputError, ModelError, SettingError
 from yolov14_core.files import atomic_path
@@ -75,7 +75,13 @@ def _calibrated(model: StoredModel, path: Path, args: argparse.Namespace) -> Sto
         raise SettingError(
             "INT8 is fitted to your cameras: add --calibrate with a folder of pictures, a video or a bag."
         )
-    camera = Camera(**{name: value for name, value in given_settings(args).items() if name != "weights"})
+    cameras = {named.camera for named in args.node.cameras.values()} or {args.node.default_camera}
+    if len(cameras) > 1:
+        raise SettingError(
+            f"The cameras of {args.config} differ, and --calibrate shows one kind. First export an INT8 .onnx with "
+            "that camera's settings, which serves the others too, and then build the engines from it."
+        )
+    (camera,) = cameras
     with open_source(args.calibrate, camera, args.topic) as source:
         write_int8(model, source, path)
     return StoredModel(str(path))

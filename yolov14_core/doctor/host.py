@@ -34,9 +34,17 @@ def examine_computer() -> Iterator[Finding]:
         yield Finding("yolov14_ros", "run from a checkout")
     yield Finding("system", f"{platform.system()} {platform.release()}, {platform.machine()}, {usable_cores()} cores")
     yield Finding("Python", f"{platform.python_version()}, {sys.executable}")
+    if platform.machine() == "aarch64" and _has_cores_switched_off():
+        fix = "Choose a power mode that has every core, with `nvpmodel`. Or: pip install 'onnxruntime<1.21'"
+        yield Finding("cores", "some are switched off, and ONNX Runtime 1.21 to 1.23 then aborts", "warning", fix)
     for module, package in _NEEDED.items():
         yield _examine_package(module, package, needed=True)
     yield _examine_package("torch", "torch", needed=False)
+
+
+def _has_cores_switched_off() -> bool:
+    online, present = (ROOT / "sys/devices/system/cpu" / name for name in ("online", "present"))
+    return online.is_file() and present.is_file() and online.read_text() != present.read_text()
 
 
 def _examine_package(module: str, package: str, needed: bool) -> Finding:

@@ -34,8 +34,8 @@ def run_detector(
     """
     name = Path(detector.settings.weights).stem + (", plain resize" if plain else "")
     run = Run.start(name, labelled, detector.settings.classes or detector.names, mapping)
-    run.latency_means = f"from the frame's bytes to its boxes, on {detector.backend} at confidence {confidence:g}"
     views: dict[str, None] = {}
+    backends: dict[str, None] = {}
     unreadable = []
     with _confidence(detector, confidence):
         for index, sample in track(labelled.each(), f"{labelled.name}: {name}", len(labelled)):
@@ -52,8 +52,10 @@ def run_detector(
                 continue
             run.add(index, sample, true_camera, found, lens)
             run.latencies.append(seconds)
-            views[found.view] = None
-        settings = {**detector.settings.values(), "backend": detector.backend}
+            views[found.view] = backends[detector.backend] = None
+        backend = " and ".join(backends)
+        settings = {**detector.settings.values(), "backend": backend}
+    run.latency_means = f"from the frame's bytes to its boxes, on {backend} at confidence {confidence:g}"
     run.account_for(unreadable)
     if not plain:
         defaults = Camera().settings.values()

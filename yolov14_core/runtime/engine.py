@@ -45,13 +45,14 @@ class Engine:
         self._cpu_targets = [target for target in targets if not target.on_gpu]
         self._gpu_targets = self._open_gpus([target for target in targets if target.on_gpu])
         self._loaded: dict[Variant, _Loaded] = {}
+        self._loading: dict[Variant, threading.Lock] = {}
         self._compiling = threading.Lock()
         self._lanes = threading.Semaphore(streams)
         self._told_brief = False
         self.brief = False
         """Whether too few frames will come to repay building an engine, where the settings leave a choice."""
         self.building: Target | None = None
-        """The target whose engine is being built or loaded."""
+        """The target whose engine is being built."""
         self.target = (self._gpu_targets or self._ranked_cpu_targets)[0]
         if backend == "auto" and has_nvidia_gpu() and not is_installed("tensorrt"):
             log.warning("There is an NVIDIA GPU, but TensorRT is not installed. `yolov14 doctor` names the fix.")
@@ -65,7 +66,7 @@ class Engine:
         """Return the variant's idle runners, compiling or loading them if need be."""
         variant = essential(variant, self._model.card)
         if (loaded := self._loaded.get(variant)) is None:
-            with self._compiling:
+            with self._loading.setdefault(variant, threading.Lock()):
                 loaded = self._loaded.get(variant) or self._load(variant)
         loaded.last_used = time.monotonic()
         return loaded.idle
@@ -86,8 +87,8 @@ class Engine:
         loaded = _Loaded(SimpleQueue(), time.monotonic())
         for runner in self._runners(variant):
             loaded.idle.put(runner)
-        if len(self._loaded) >= _MOST_LOADED:
-            del self._loaded[min(self._loaded, key=lambda key: self._loaded[key].last_used)]
+        if len(others := self._loaded.copy()) >= _MOST_LOADED:
+            self._loaded.pop(min(others, key=lambda key: others[key].last_used), None)
         self._loaded[variant] = loaded
         return loaded
 
@@ -95,6 +96,8 @@ class Engine:
         """They are not raced, which would build engines only to drop them, and are tried anew at every start."""
         failures: dict[Target, str] = {}
         for target in targets:
+            if target.library == "torch" and any(opened.builds_engines for opened in self._builders):
+                continue  # only a fallback, and slow to import: it is opened if it is needed
             try:
                 self._builders[target] = Builder(self._model, target)
             except Exception as error:  # each library has its own exceptions
@@ -103,7 +106,7 @@ class Engine:
             raise nothing_runs(failures)
         for library, why in {target.library: why for target, why in failures.items()}.items():
             log.warning("Not using %s on the GPU: %s. `yolov14 doctor` names the fix.", library, why)
-        return list(self._builders)
+        return [target for target in targets if target not in failures]
 
     @cached_property
     def _ranked_cpu_targets(self) -> list[Target]:
@@ -129,16 +132,26 @@ class Engine:
             try:
                 if target not in self._builders:
                     self._builders[target] = Builder(self._model, target)
-                self.building = target if target.builds_engines else None
-                runners = self._builders[target].runners(variant, self._streams)
+                runners = self._from_builder(self._builders[target], variant)
             except Exception as error:  # each library has its own exceptions
                 failures[target] = str(error)
                 continue
-            finally:
-                self.building = None
+            if target != self.target and not failures:
+                log.info("Running on %s for %s.", target, variant)
             self.target = target
             return runners
         raise nothing_runs(failures)
+
+    def _from_builder(self, builder: Builder, variant: Variant) -> list[Runner]:
+        """One build at a time, for the memory's sake. What is cached does not wait for it."""
+        if builder.is_cached(variant):
+            return builder.runners(variant, self._streams)
+        with self._compiling:
+            self.building = builder.target if builder.target.builds_engines else None
+            try:
+                return builder.runners(variant, self._streams)
+            finally:
+                self.building = None
 
 
 def essential(variant: Variant, card: ModelCard) -> Variant:

@@ -21,4 +21,4 @@ def halve_weights(exported: onnx.ModelProto, card: ModelCard) -> None:
             casts.append(helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))
     for cast in casts:
         graph.node.insert(0, cast)
-    helper.set_model_props(exported, {METADATA_KEY: replace(card, precision="fp16").to_json()})
+    helper.set_model_props(exported, {METADATA_KEY: replace(card, precision="fp16", ranges={}).to_json()})

@@ -18,8 +18,9 @@ def usable_cores() -> int:
 
 
 def has_nvidia_gpu() -> bool:
-    """Whether a desktop, Jetson or WSL driver has made its device."""
-    return any(Path("/dev", name).exists() for name in ("nvidiactl", "nvgpu", "nvhost-gpu", "dxg"))
+    """Whether a desktop, Jetson or WSL driver is there."""
+    signs = ("/dev/nvidiactl", "/dev/nvgpu", "/dev/nvhost-gpu", "/usr/lib/wsl/lib/libcuda.so.1")
+    return any(Path(sign).exists() for sign in signs)
 
 
 def is_installed(library: str) -> bool:
