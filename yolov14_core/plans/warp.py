@@ -124,6 +124,8 @@ class Warp:
         twist = np.abs(coarse_x[:-1, :-1] + coarse_x[1:, 1:] - coarse_x[:-1, 1:] - coarse_x[1:, :-1])
         jump = np.abs(coarse_x[:-1, :-1] - coarse_x[1:, 1:])
         rows, columns = np.nonzero((twist > 0.02 * self._lens.fx) | (jump > 0.25 * self._lens.fx))
+        if not len(rows):
+            return
         offsets = np.arange(STEP)
         rows, columns = STEP * rows[:, None, None] + offsets[:, None], STEP * columns[:, None, None] + offsets
         across, down = columns.astype(np.float32) + (tile.rect[0] + 0.5), rows.astype(np.float32) + (tile.rect[1] + 0.5)
