@@ -56,7 +56,7 @@ class Detector:
     def __init__(self, weights: str | PathLike[str] | None = None, **settings: Any) -> None:
         reject_unknown(settings, ModelSettings, CameraSettings)
         wanted = ModelSettings.pick({**settings, "weights": weights})
-        self.camera = Camera(**{name: value for name, value in settings.items() if name in CameraSettings.specs()})
+        self.camera = Camera.pick(settings)
         model = StoredModel(wanted.weights)
         self.card = model.card
         self.names = model.card.names

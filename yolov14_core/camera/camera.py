@@ -1,5 +1,6 @@
 """All that is known about one camera before its frames are seen."""
 
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -50,6 +51,11 @@ class Camera:
                 self._set(calibration=read_calibration(checked.calibration))
             except Untrusted as problem:
                 self._set(problem=str(problem))
+
+    @classmethod
+    def pick(cls, values: Mapping[str, Any]) -> "Camera":
+        """Build a camera from those of `values` that are its settings."""
+        return cls(**CameraSettings.pick(values).values())
 
     @classmethod
     def load(cls, path: str | PathLike[str], **settings: Any) -> "Camera":

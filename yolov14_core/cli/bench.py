@@ -65,7 +65,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     given, protocol = given_settings(args), _protocol(args)
-    model, camera = ModelSettings.pick(given), Camera(**CameraSettings.pick(given).values())
+    model, camera = ModelSettings.pick(given), Camera.pick(given)
     results, failures = [], []
     with _frames(args, camera, protocol.size) as frames:
         for backend, precision in backends_here(model):

@@ -54,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     warnings.simplefilter("ignore", DecompressionBombWarning)  # Frames have a limit of their own.
     given = given_settings(args)
-    model, camera = ModelSettings.pick(given), Camera(**CameraSettings.pick(given).values())
+    model, camera = ModelSettings.pick(given), Camera.pick(given)
 
     def canvases(frame: Frame) -> Sequence[Image]:
         return detector.prepare(frame.picture, frame.camera, frame.gravity).rendering.canvases

@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> None:
     settings = given_settings(args)
     _check(args, settings)
     earlier = [replace(old, name=f"{old.name} ({path.stem})") for path in args.compare for old in read_results(path)]
-    camera = Camera(**CameraSettings.pick(settings).values())
+    camera = Camera.pick(settings)
     labelled = replace(_read(args, camera), limit=args.limit) if args.source else None
     named = [Path(settings[name].partition("#")[0]) for name in ("weights", "calibration", "mask") if name in settings]
     _check_outputs(args, [*args.compare, *named, *(labelled.files if labelled is not None else ())])

@@ -106,7 +106,7 @@ def read(values: Mapping[str, Any]) -> Config:
         if name in values and len(names) != 1:
             raise SettingError(f"Setting '{name}' is for one named topic. With several cameras, give NAME.{name}.")
     cameras = {name: _camera(name, values) for name in names}
-    return Config(ModelSettings.pick(values), cameras, Camera() if cameras else _with_settings(values))
+    return Config(ModelSettings.pick(values), cameras, Camera() if cameras else Camera.pick(values))
 
 
 def _camera(name: str, values: Mapping[str, Any]) -> CameraConfig:
@@ -118,10 +118,6 @@ def _camera(name: str, values: Mapping[str, Any]) -> CameraConfig:
     if topics.image is None:
         raise SettingError(f"Camera '{name}' has no topic: set '{name}.image'.")
     try:
-        return CameraConfig(topics.image.strip(), topics.camera_info, _with_settings(merged))
+        return CameraConfig(topics.image.strip(), topics.camera_info, Camera.pick(merged))
     except (InputError, SettingError) as error:
         raise SettingError(f"Camera '{name}': {error}") from None
-
-
-def _with_settings(values: Mapping[str, Any]) -> Camera:
-    return Camera(**CameraSettings.pick(values).values())

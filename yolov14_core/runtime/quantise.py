@@ -12,7 +12,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
 from onnx import NodeProto
 
@@ -33,14 +32,7 @@ class Scheme(NamedTuple):
 
 
 CPU = Scheme(np.uint8, 16)  # SiLU goes only a little below zero
-SYMMETRIC = Scheme(np.int8, 0)
-
-
-def quantise(model: onnx.ModelProto, ranges: Ranges, symmetric: bool = True) -> onnx.ModelProto:
-    """Return a specialised graph with its quantisers. TensorRT takes only `symmetric` ones."""
-    graph = Graph(model)
-    insert_quantisers(graph, ranges, SYMMETRIC if symmetric else CPU)
-    return graph.model()
+SYMMETRIC = Scheme(np.int8, 0)  # the only kind that TensorRT takes
 
 
 def quantisable(graph: Graph) -> list[NodeProto]:
