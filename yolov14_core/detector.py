@@ -1,6 +1,5 @@
 """The one way from a frame to its detections."""
 
-import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,12 +18,9 @@ from yolov14_core.picture import DecodedOnce, Image, Picture, as_picture
 from yolov14_core.plans import Planner
 from yolov14_core.plans.plan import Plan, Rendering
 from yolov14_core.runtime.candidates import Candidates
-from yolov14_core.runtime.engine import Engine
-from yolov14_core.runtime.store import StoredModel
+from yolov14_core.runtime.network import open_model, start_network
 from yolov14_core.runtime.variant import Variant
 from yolov14_core.settings import ModelSettings, reject_unknown
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -49,7 +45,7 @@ class Detector:
     """Finds objects in frames. Any number of cameras and threads may share one.
 
     Args:
-        weights: `yolov14n` to `yolov14x`, or a file.
+        weights: `yolov14n` to `yolov14x`, a file, or `hf:OWNER/NAME`.
         settings: any of `ModelSettings`, and any of `CameraSettings` for frames that come without a camera.
     """
 
@@ -57,13 +53,12 @@ class Detector:
         reject_unknown(settings, ModelSettings, CameraSettings)
         wanted = ModelSettings.pick({**settings, "weights": weights})
         self.camera = Camera.pick(settings)
-        model = StoredModel(wanted.weights)
+        model = open_model(wanted.weights)
         self.card = model.card
         self.names = model.card.names
         self.settings = self._with_known_classes(wanted)
         self.streams = wanted.streams or 1
-        log.info("%s: %s", model.path.name, model.card.describe())
-        self._engine = Engine(model, wanted.backend, wanted.precision, self.streams)
+        self._engine = start_network(model, wanted.backend, wanted.precision, self.streams)
         self._planner = Planner()
 
     @property

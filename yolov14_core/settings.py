@@ -119,7 +119,10 @@ class ModelSettings(Settings):
     """Settings that all the cameras of one detector share."""
 
     weights: str = setting(
-        "text", "yolov14n", "yolov14n, s, m, l or x, or a file: .safetensors, YOLO12 .pt, .onnx or .engine"
+        "text",
+        "yolov14n",
+        "yolov14n, s, m, l or x; a file: .safetensors, YOLO12 .pt, .onnx (ours or Ultralytics') or .engine; "
+        "or hf:OWNER/NAME from the Hugging Face hub",
     )
     backend: str = setting(
         "text",

@@ -64,5 +64,5 @@ class GraphEngine:
 
 
 def graph_detector(weights, precision, threads=1):
-    with mock.patch("yolov14_core.detector.Engine", lambda model, *_: GraphEngine(model, precision, threads)):
+    with mock.patch("yolov14_core.runtime.network.Engine", lambda model, *_: GraphEngine(model, precision, threads)):
         return Detector(weights)
