@@ -10,6 +10,7 @@ from yolov14_core import Camera, Detections
 from yolov14_core.camera.gravity import gravity_at, level_axes
 from yolov14_core.camera.lenses import DoubleSphere, Equirectangular, KannalaBrandt, Pinhole, Unified
 from yolov14_core.errors import FrameError, InputError
+from yolov14_core.intake import Intake
 from yolov14_core.overlap import iou_matrix
 from yolov14_core.picture import ArrayPicture, resize
 from yolov14_core.plans import Planner
@@ -274,3 +275,47 @@ def test_false_metadata_gets_the_plain_resize_and_one_warning(caplog):
         assert (found.view, found.bearings, canvases[0].shape) == ("pinhole", None, (480, 640, 3))
     assert [record.levelname for record in caplog.records] == ["WARNING", "INFO"]
     assert "not inside" in caplog.text
+
+
+INTAKES = [Intake(None, False), Intake((640, 640), False), Intake((640, 384), False), Intake((224, 224), False)]
+
+
+@pytest.mark.parametrize("intake", INTAKES, ids=lambda intake: str(intake.size))
+@pytest.mark.parametrize("name", ["equidistant", "narrow", "panorama"])
+def test_other_models_get_their_shape_and_every_object_once(intake, name):
+    rng, world, planner = np.random.default_rng(2), World(name), Planner(intake)
+    for pitch, effort, moving in [(0, 1, False), (-90, 1, False), (-50, 4, False), (-90, 2, True)]:
+        camera = Camera.from_lens(world.lens, world.size, pitch=pitch, effort=effort)
+        for direction in world.directions(rng, 4):
+            frame = world.frame((direction, 4, RED))
+            gravity = gravity_at(rng.uniform(-180, 180), rng.uniform(-90, 90)) if moving else None
+            found, canvases = detect(frame, camera, gravity, planner)
+            assert not intake.size or {canvas.shape[1::-1] for canvas in canvases} == {intake.size}
+            found = found.select(found.scores > 0.5)
+            assert len(found) == 1
+            assert iou_matrix(found.boxes, blobs(frame, name == "panorama").boxes).max() > 0.5
+
+
+@pytest.mark.parametrize("intake", INTAKES, ids=lambda intake: str(intake.size))
+def test_a_model_that_cannot_wrap_sees_the_seam_whole(intake):
+    world, planner = World("panorama"), Planner(intake)
+    camera, frame = Camera.from_lens(world.lens, world.size), world.frame((np.array([0.0, 0, -1]), 9, RED))
+    assert not planner.plan(camera, ArrayPicture(frame)).wraps
+    found, _ = detect(frame, camera, planner=planner)
+    assert len(found) == 1
+    assert found.scores[0] == pytest.approx(0.9)
+    assert found.boxes[0, 2] - found.boxes[0, 0] == pytest.approx(1024 * 18 / 360, abs=3)
+
+
+@pytest.mark.parametrize("window", [(640, 640), (640, 384), (224, 224)])
+@pytest.mark.parametrize("view", ["drone", "fisheye", "panoramic"])
+def test_a_fixed_size_keeps_the_detail_that_effort_asks_for(window, view):
+    frame = cv2.circle(empty((1920, 960)), (1100, 400), 12, RED, -1)
+
+    def diameter(intake, effort):
+        found, canvases = detect(frame, Camera(view=view, effort=effort), planner=Planner(intake))
+        assert len(found) == 1
+        return max(np.sqrt(cv2.countNonZero(cv2.inRange(canvas, (0, 0, 160), (60, 60, 255)))) for canvas in canvases)
+
+    for effort in (1, 4, 9):
+        assert 0.65 < diameter(Intake(window, False), effort) / diameter(Intake(), effort) < 1.45

@@ -10,11 +10,12 @@ from yolov14_core.camera import Camera
 from yolov14_core.camera.gravity import Gravity, angles_of
 from yolov14_core.camera.lenses import Lens
 from yolov14_core.detections import Detections
+from yolov14_core.intake import Intake
 from yolov14_core.picture import Image, Picture, Size
 from yolov14_core.plans.base import BasePlan, Pose
 from yolov14_core.plans.canvas import GREY, UNIT
-from yolov14_core.plans.merge import Sightings, touches
-from yolov14_core.plans.sheet import Sheet
+from yolov14_core.plans.merge import Sightings
+from yolov14_core.plans.sheet import Sheet, windows_note
 
 _QUARTER_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _STEEPEST_PITCH = 75.0
@@ -28,23 +29,27 @@ _OVERVIEW_SMALLEST = 48
 
 
 class FlatPlan(BasePlan):
-    def __init__(self, camera: Camera, size: Size, lens: Lens | None, view: str, reason: str) -> None:
+    def __init__(self, camera: Camera, size: Size, lens: Lens | None, view: str, reason: str, intake: Intake) -> None:
         super().__init__(camera, size, lens, view, reason)
         self._follows = camera.settings.attitude is not None
         self._roll = _roll_to_undo(camera.gravity, _HARMLESS_ROLL)
         effort = camera.settings.effort or (4 if view in ("drone", "bev") else None)
         extent = _extent(size, self._roll)
-        if effort is None:
+        self._harmless = _HARMLESS_ROLL if effort is None else _HARMLESS_BANK
+        if intake.size:
+            overall = Sheet(intake.size)
+            detailed = Sheet.of_windows(intake.size, extent, effort * UNIT) if effort else overall
+            self._sheets = self._moving_sheets = [detailed, overall] if detailed.count > 1 else [overall]
+            self.reason += windows_note(self._sheets)
+        elif effort is None:
             # A moving camera gets room to bank in without being drawn smaller.
             banked = np.max([_extent(size, self._roll + bank) for bank in (-_USUAL_BANK, 0, _USUAL_BANK)], axis=0)
             self._sheets, self._moving_sheets = [Sheet.plain(extent)], [Sheet.plain(tuple(banked.tolist()))]
-            self._harmless = _HARMLESS_ROLL
         else:
             # Magnified, a near object outgrows the network or its tile. A small overview sees it whole.
             overview = _OVERVIEW_PIXELS if effort >= _OVERVIEW_FROM else 0
             budgets = [effort * UNIT - overview, overview]
             self._sheets = self._moving_sheets = [Sheet.within(extent, pixels) for pixels in budgets if pixels]
-            self._harmless = _HARMLESS_BANK
 
     def _pose(self, gravity: Gravity | None) -> Pose:
         roll = self._roll if gravity is None else _roll_to_undo(gravity, self._harmless)
@@ -97,16 +102,11 @@ class _Placement:
             pixels = picture.bgr(self._resized)
             turned = cv2.rotate(pixels, _QUARTER_TURNS[int(self._roll)]) if self._roll else pixels
             whole = cv2.copyMakeBorder(turned, *self._borders, cv2.BORDER_CONSTANT, value=(fill,) * 3)
-        width, height = self.sheet.window
-        return [np.ascontiguousarray(whole[y : y + height, x : x + width], np.uint8) for x, y in self.sheet.corners]
+        return self.sheet.cut(np.asarray(whole))
 
     def sightings(self, found: Detections, corner: tuple[int, int], source: int) -> Sightings:
         """Carry each box back as its inscribed ellipse, which is exact for quarter turns."""
-        (x, y), (width, height) = corner, self.sheet.window
-        shared = (x > 0, y > 0, x + width < self.sheet.size[0], y + height < self.sheet.size[1])
-        cut = (
-            touches(found.boxes, np.array([0, 0, width, height]), shared) if any(shared) else np.zeros(len(found), bool)
-        )
+        cut = self.sheet.cut_off(found.boxes, corner)
         low, high = found.boxes[:, :2], found.boxes[:, 2:]
         centres = ((low + high) / 2 + corner) @ self._linear.T + self._offset
         halves = np.sqrt(np.square((high - low) / 2) @ np.square(self._linear).T)

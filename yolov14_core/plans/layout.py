@@ -114,7 +114,7 @@ class Shapes:
     wraps: bool
 
 
-def choose_shapes(coverage: Coverage, pixels: float) -> Shapes:
+def choose_shapes(coverage: Coverage, pixels: float, may_wrap: bool = True) -> Shapes:
     """Canvases that suit a coverage, with at most this many pixels in all."""
     band, caps = coverage.band, coverage.caps
     if band is None:
@@ -133,8 +133,9 @@ def choose_shapes(coverage: Coverage, pixels: float) -> Shapes:
         cap_size = nearest_side(min(side / cap_height, 1.2 * scale) * cap_width), side
         pixels -= cap_size[0] * cap_size[1]
     count = math.ceil(pixels / LARGEST_CANVAS)
-    width = band.width if count == 1 else _segment_width(coverage, count)
-    return Shapes(_best_size(width / height, pixels / count), count, cap_size, coverage.is_round and count == 1)
+    wraps = may_wrap and coverage.is_round and count == 1
+    width = band.width if wraps else _segment_width(coverage, count)
+    return Shapes(_best_size(width / height, pixels / count), count, cap_size, wraps)
 
 
 def _best_size(aspect: float, pixels: float) -> Size:

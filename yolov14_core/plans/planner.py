@@ -13,6 +13,7 @@ from yolov14_core.camera.lenses import Equirectangular, Pinhole
 from yolov14_core.camera.optics import Optics
 from yolov14_core.camera.seam import could_be_panorama, edges_join
 from yolov14_core.camera.view import choose_view
+from yolov14_core.intake import Intake
 from yolov14_core.picture import Picture, Size
 from yolov14_core.plans.flat import FlatPlan
 from yolov14_core.plans.plan import Plan
@@ -50,8 +51,8 @@ class _Recent(Generic[K, V]):
 class _Stream:
     """One camera's frames of one size. What metadata leaves open is read from each frame anew."""
 
-    def __init__(self, camera: Camera, size: Size) -> None:
-        self._camera, self._size = camera, size
+    def __init__(self, camera: Camera, size: Size, intake: Intake) -> None:
+        self._camera, self._size, self._intake = camera, size, intake
         optics = camera.optics(size)
         view, _ = choose_view(camera.settings, optics, size)
         self.problem = optics.problem
@@ -80,8 +81,8 @@ class _Stream:
             optics = replace(optics, story=f"{optics.story}, and the edges of this 2:1 frame do not join")
         view, reason = choose_view(self._camera.settings, optics, self._size)
         if optics.lens and _is_curved(view, optics):
-            return SpherePlan(self._camera, self._size, optics.lens, view, reason, circle)
-        return FlatPlan(self._camera, self._size, optics.lens, view, reason)
+            return SpherePlan(self._camera, self._size, optics.lens, view, reason, circle, self._intake)
+        return FlatPlan(self._camera, self._size, optics.lens, view, reason, self._intake)
 
 
 def _is_curved(view: str, optics: Optics) -> bool:
@@ -94,7 +95,8 @@ def _is_curved(view: str, optics: Optics) -> bool:
 class Planner:
     """Any thread may ask it. It logs each camera's view, and what is wrong with its metadata, once."""
 
-    def __init__(self) -> None:
+    def __init__(self, intake: Intake | None = None) -> None:
+        self._intake = intake or Intake()
         self._cameras: _Recent[Camera, tuple[_Recent[Size, _Stream], _Recent[str, None]]] = _Recent(_KEPT_CAMERAS)
 
     def plan(self, camera: Camera, picture: Picture) -> Plan:
@@ -104,7 +106,7 @@ class Planner:
             FrameError: if the frame cannot be decoded, or has another shape than the mask.
         """
         streams, said = self._cameras.get(camera, lambda: (_Recent(_KEPT_SIZES), _Recent(8)))
-        stream = streams.get(picture.size, lambda: _Stream(camera, picture.size))
+        stream = streams.get(picture.size, lambda: _Stream(camera, picture.size, self._intake))
         plan = stream.plan(picture)
         if stream.problem:
             instead = "the plain resize" if plan.lens is None else "an ideal lens"

@@ -11,12 +11,16 @@ from yolov14_core.camera.circle import Circle
 from yolov14_core.camera.distortion import Array
 from yolov14_core.camera.gravity import Gravity, level_axes, mount_angles
 from yolov14_core.camera.lenses import Equirectangular, Lens
-from yolov14_core.picture import Size
+from yolov14_core.intake import Intake
+from yolov14_core.picture import Picture, Size
 from yolov14_core.plans.base import BasePlan, Pose
 from yolov14_core.plans.canvas import UNIT
 from yolov14_core.plans.layout import arrange, choose_shapes, cover
+from yolov14_core.plans.plan import Rendering
+from yolov14_core.plans.sheet import Sheet, windows_note
 from yolov14_core.plans.tiles import Layout
 from yolov14_core.plans.warp import Warp
+from yolov14_core.plans.windows import cut, in_windows
 
 _SAMPLES = 49
 _USEFUL_RADIUS = 0.965
@@ -29,17 +33,27 @@ _KEPT_LAYOUTS = 64
 
 
 class SpherePlan(BasePlan):
-    def __init__(self, camera: Camera, size: Size, lens: Lens, view: str, reason: str, circle: Circle | None) -> None:
+    def __init__(
+        self, camera: Camera, size: Size, lens: Lens, view: str, reason: str, circle: Circle | None, intake: Intake
+    ) -> None:
         super().__init__(camera, size, lens, view, reason)
         self._lens, self._mount = lens, np.array(camera.gravity)
         self._right = level_axes(*mount_angles(camera.settings))[0]
         self._rays = self._visible_rays(circle)
         effort = camera.settings.effort or (4 if view in ("drone", "bev") else 1)
         coverage = cover(self._rays, camera.gravity, self._right)
-        self._shapes = choose_shapes(coverage, effort * UNIT)
+        self._shapes = choose_shapes(coverage, effort * UNIT, intake.wraps)
+        self._sheets: list[Sheet] = []
+        if intake.size:
+            self._shapes, self._sheets = in_windows(coverage, self._shapes, intake.size)
+            self.reason += windows_note(self._sheets)
         self.wraps = self._shapes.wraps
         self._at_rest = arrange(coverage, self._shapes)
         self._layout_at = lru_cache(max(8, int(_KEPT_LAYOUTS / max(effort, 1))))(self._lay_out)
+
+    def render(self, picture: Picture, gravity: Gravity | None) -> Rendering:
+        rendering = super().render(picture, gravity)
+        return cut(rendering, self._sheets) if self._sheets else rendering
 
     def _visible_rays(self, circle: Circle | None) -> Array:
         """The rays of a lattice over the frame, less what is outside the image circle or under the mask."""

@@ -1,9 +1,12 @@
 """What is known about a model without loading it. Exported files carry it as their metadata."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from yolov14_core.errors import ModelError
+from yolov14_core.intake import Intake
+from yolov14_core.runtime.variant import Variant
 
 FORMAT_VERSION = 1
 METADATA_KEY = "yolov14"
@@ -20,11 +23,29 @@ class ModelCard:
     ranges: dict[str, list[list[float]]] = field(default_factory=dict, repr=False, compare=False)
     """For INT8: the least, the greatest and the mean value in each channel of a convolution's input, by node name."""
 
+    @property
+    def title(self) -> str:
+        return f"YOLOv14{self.scale}"
+
+    @property
+    def intake(self) -> Intake:
+        return Intake()
+
+    @property
+    def is_foreign(self) -> bool:
+        return isinstance(self, ForeignCard)
+
+    @property
+    def course(self) -> Variant:
+        """The canvas to try a backend on. That of any 16:9 camera, so what is compiled for it is seldom wasted."""
+        width, height = self.intake.size or (640, 384)
+        return Variant(height, width)
+
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **vars(self)})
 
-    @classmethod
-    def from_json(cls, text: str | bytes, origin: object) -> "ModelCard":
+    @staticmethod
+    def from_json(text: str | bytes, origin: object) -> "ModelCard":
         try:
             fields = json.loads(text)
             if (version := fields.pop("format_version")) > FORMAT_VERSION:
@@ -33,7 +54,7 @@ class ModelCard:
                     "Upgrade yolov14_ros."
                 )
             fields.update(names=tuple(fields["names"]), trained_parts=tuple(fields["trained_parts"]))
-            return cls(**fields)
+            return (ForeignCard if "maker" in fields else ModelCard)(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ModelError(f"The metadata of {origin} is damaged: {error}") from error
 
@@ -43,4 +64,26 @@ class ModelCard:
             if self.trained_parts
             else "the YOLO12 trunk and head only (the YOLOv14 modules are still the identity)"
         )
-        return f"YOLOv14{self.scale}, {len(self.names)} classes, licence {self.licence}. Trained: {parts}."
+        return f"{self.title}, {len(self.names)} classes, licence {self.licence}. Trained: {parts}."
+
+
+@dataclass(frozen=True)
+class ForeignCard(ModelCard):
+    """Of a detector that is not a YOLOv14. It is never written into a model's file."""
+
+    maker: str = ""
+    architecture: str = ""
+    size: Sequence[int] | None = None
+    """The only width and height that it takes."""
+
+    @property
+    def title(self) -> str:
+        return self.architecture
+
+    @property
+    def intake(self) -> Intake:
+        return Intake((self.size[0], self.size[1]) if self.size else None, wraps=False)
+
+    def describe(self) -> str:
+        shapes = f"{self.size[0]}×{self.size[1]} only" if self.size else "any shape"
+        return f"{self.title} from {self.maker}, {len(self.names)} classes, licence {self.licence}. Takes {shapes}."
