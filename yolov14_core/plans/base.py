@@ -19,6 +19,7 @@ from yolov14_core.errors import FrameError
 from yolov14_core.picture import Image, Picture, Size, resize
 from yolov14_core.plans.canvas import GREY
 from yolov14_core.plans.merge import Sightings, merge
+from yolov14_core.plans.pane import Pane
 from yolov14_core.plans.plan import Rendering
 from yolov14_core.plans.warp import seam_period
 
@@ -34,6 +35,8 @@ class Pose(Protocol):
     def draw(self, picture: Picture, fill: int = GREY) -> list[Image]: ...
 
     def sightings(self, found: Sequence[Detections]) -> list[Sightings]: ...
+
+    def panes(self, lens: Lens | None) -> list[Pane]: ...
 
 
 @dataclass(frozen=True)
@@ -66,16 +69,23 @@ class BasePlan(ABC):
         """None stands for the mount."""
 
     def render(self, picture: Picture, gravity: Gravity | None) -> Rendering:
+        pose, stencils = self._posed(gravity)
+        canvases = pose.draw(picture)
+        for canvas, stencil in zip(canvases, stencils, strict=False):
+            cv2.copyTo(np.full_like(canvas, GREY), stencil, canvas)
+        return Rendering(canvases, partial(self._project_back, pose))
+
+    def panes(self, gravity: Gravity | None) -> list[Pane]:
+        return self._posed(gravity)[0].panes(self.lens)
+
+    def _posed(self, gravity: Gravity | None) -> tuple[Pose, list[Image]]:
+        """The pose at an attitude, and the mask on each of its canvases."""
         gravity = None if gravity is None else _rounded(gravity)
         last = self._last
         if last is None or last[0] != gravity:
             pose = self._pose(gravity)
             last = self._last = gravity, pose, pose.draw(self._stencil, 0) if self._stencil else []
-        _, pose, stencils = last
-        canvases = pose.draw(picture)
-        for canvas, stencil in zip(canvases, stencils, strict=False):
-            cv2.copyTo(np.full_like(canvas, GREY), stencil, canvas)
-        return Rendering(canvases, partial(self._project_back, pose))
+        return last[1:]
 
     def _project_back(self, pose: Pose, found: Sequence[Detections], iou: float) -> Detections:
         parts = [part for part in pose.sightings(found) if len(part.scores)]

@@ -15,6 +15,7 @@ from yolov14_core.picture import Image, Picture, Size
 from yolov14_core.plans.base import BasePlan, Pose
 from yolov14_core.plans.canvas import GREY, UNIT
 from yolov14_core.plans.merge import Sightings
+from yolov14_core.plans.pane import Pane
 from yolov14_core.plans.sheet import Sheet, windows_note
 
 _QUARTER_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
@@ -104,6 +105,9 @@ class _Placement:
             whole = cv2.copyMakeBorder(turned, *self._borders, cv2.BORDER_CONSTANT, value=(fill,) * 3)
         return self.sheet.cut(np.asarray(whole))
 
+    def pane(self, canvas: int, corner: tuple[int, int], lens: Lens | None) -> Pane:
+        return Pane.flat(canvas, self.sheet.window, self._linear, self._offset + self._linear @ corner, lens)
+
     def sightings(self, found: Detections, corner: tuple[int, int], source: int) -> Sightings:
         """Carry each box back as its inscribed ellipse, which is exact for quarter turns."""
         cut = self.sheet.cut_off(found.boxes, corner)
@@ -119,14 +123,17 @@ class _Placements:
 
     def __init__(self, placements: list[_Placement]) -> None:
         self._placements = placements
+        self._windows = [(placement, corner) for placement in placements for corner in placement.sheet.corners]
 
     def draw(self, picture: Picture, fill: int = GREY) -> list[Image]:
         return [canvas for placement in self._placements for canvas in placement.draw(picture, fill)]
 
+    def panes(self, lens: Lens | None) -> list[Pane]:
+        return [placement.pane(canvas, corner, lens) for canvas, (placement, corner) in enumerate(self._windows)]
+
     def sightings(self, found: Sequence[Detections]) -> list[Sightings]:
-        windows = [(placement, corner) for placement in self._placements for corner in placement.sheet.corners]
         parts = []
-        for source, ((placement, corner), seen) in enumerate(zip(windows, found, strict=True)):
+        for source, ((placement, corner), seen) in enumerate(zip(self._windows, found, strict=True)):
             if placement is not self._placements[0]:
                 seen = seen.select((seen.boxes[:, 2:] - seen.boxes[:, :2]).prod(axis=1) > _OVERVIEW_SMALLEST**2)
             parts.append(placement.sightings(seen, corner, source))

@@ -7,6 +7,7 @@ from typing import Protocol
 from yolov14_core.camera.lenses import Lens
 from yolov14_core.detections import Detections
 from yolov14_core.picture import Image, Picture
+from yolov14_core.plans.pane import Pane
 
 
 @dataclass(frozen=True)
@@ -31,3 +32,7 @@ class Plan(Protocol):
     """Whether the first canvas's left and right edges join, so that the network uses its panoramic modules."""
 
     def render(self, picture: Picture, gravity: tuple[float, float, float] | None) -> Rendering: ...
+
+    def panes(self, gravity: tuple[float, float, float] | None) -> list[Pane]:
+        """Where `render` puts what."""
+        ...

@@ -55,8 +55,18 @@ class Tile(ABC):
         own[..., 0], own[..., 1], own[..., 2] = self._rays(across, down)
         return (own.reshape(-1, 3) @ self.axes.astype(np.float32)).reshape(own.shape)
 
+    def points(self, rays: Array) -> Array:
+        """Canvas coordinates (..., 2) for unit rays: the inverse of `rays`, which goes on past the rectangle."""
+        left, top, right, bottom = self.rect
+        own = rays @ self.axes.T
+        plane = np.stack(self._plane(own[..., 0], own[..., 1], own[..., 2]), axis=-1)
+        return (plane - self.centre) * self.scale + ((left + right) / 2, (top + bottom) / 2)
+
     @abstractmethod
     def _rays(self, x: Array, y: Array) -> tuple[Array, Array, Array]: ...
+
+    @abstractmethod
+    def _plane(self, x: Array, y: Array, z: Array) -> tuple[Array, Array]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +77,28 @@ class Band(Tile):
     """How much finer than the average its middle rows are, as a share."""
 
     def _rays(self, x: Array, y: Array) -> tuple[Array, Array, Array]:
+        y = self._latitude(y)
+        level = np.cos(y)
+        return level * np.sin(x), np.sin(y), level * np.cos(x)
+
+    def _plane(self, x: Array, y: Array, z: Array) -> tuple[Array, Array]:
+        rows, latitudes = self._rows
+        latitude = np.arctan2(y, np.hypot(x, z))
+        within = np.minimum(np.maximum(latitude, latitudes[0]), latitudes[-1])
+        longitude = (np.arctan2(x, z) - self.centre[0] + np.pi) % (2 * np.pi) + self.centre[0] - np.pi
+        return longitude, np.interp(within, latitudes, rows) + latitude - within
+
+    @cached_property
+    def _rows(self) -> tuple[Array, Array]:
+        rows = self.centre[1] + np.linspace(-0.5, 0.5, 129) * (self.rect[3] - self.rect[1]) / self.scale[1]
+        return rows, self._latitude(rows)
+
+    def _latitude(self, y: Array) -> Array:
         # Under a ceiling, things near the horizon are far and small. A band on one side of it gives them more rows.
         half = (self.rect[3] - self.rect[1]) / self.scale[1] / 2
         bias = _HORIZON_BIAS * min(max(self.centre[1] / half, -1), 1) ** 3
         row = (y - self.centre[1]) / half
-        y = y + half * (row * row - 1) * (bias / 2 + self.bulge * row)
-        level = np.cos(y)
-        return level * np.sin(x), np.sin(y), level * np.cos(x)
+        return y + half * (row * row - 1) * (bias / 2 + self.bulge * row)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +108,10 @@ class Disc(Tile):
     def _rays(self, x: Array, y: Array) -> tuple[Array, Array, Array]:
         gain = 4 / (4 + x * x + y * y)
         return gain * x, gain * y, 2 * gain - 1
+
+    def _plane(self, x: Array, y: Array, z: Array) -> tuple[Array, Array]:
+        gain = 2 / np.maximum(1 + z, 1e-6)
+        return gain * x, gain * y
 
 
 @dataclass(frozen=True, eq=False)

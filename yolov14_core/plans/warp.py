@@ -14,6 +14,7 @@ from yolov14_core.detections import Detections
 from yolov14_core.picture import Image, Picture, Size
 from yolov14_core.plans.canvas import GREY, blank
 from yolov14_core.plans.merge import Sightings, touches
+from yolov14_core.plans.pane import Pane
 from yolov14_core.plans.tiles import STEP, Band, Layout, Tile
 
 _TURN = np.linspace(0, 2 * np.pi, 32, endpoint=False, dtype=np.float32)[:, None]
@@ -88,6 +89,20 @@ class Warp:
                 part = part.select(np.flatnonzero(~self._layout.in_band(outlines).all(axis=0)))
             parts.append(part)
         return parts
+
+    def panes(self, lens: Lens | None) -> list[Pane]:
+        return [self._pane(tile) for tile in self._layout.tiles]
+
+    def _pane(self, tile: Tile) -> Pane:
+        return Pane(
+            tile.canvas,
+            tile.rect,
+            self._lens,
+            lambda points: self._turned(tile.rays(points[..., 0], points[..., 1])),
+            lambda rays: tile.points(rays if self._turn is None else rays @ self._turn.T),
+            2 * math.pi * tile.scale[0] if isinstance(tile, Band) else None,
+            tile.closed,
+        )
 
     def _enclose(self, outlines: Array) -> Array:
         """The frame's box round each column of rays."""

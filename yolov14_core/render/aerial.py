@@ -8,8 +8,8 @@ from yolov14_core.camera import Camera
 from yolov14_core.camera.gravity import gravity_at
 from yolov14_core.camera.lenses import Pinhole
 from yolov14_core.picture import Image, Size
-from yolov14_core.render.poster import Poster, Sensor
-from yolov14_core.render.rendered import Boxes, Range, Rendered, as_boxes, draw
+from yolov14_core.render.poster import Poster, Sensor, Stage
+from yolov14_core.render.rendered import Boxes, Range, Rendered, draw
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,14 @@ class Aerial:
     roll: Range = 0.0
     span: Range = (0.25, 0.4)
     """The picture's longer side before foreshortening, as a share of the output's width."""
+    lean: float = 0.0
+    """Degrees that the picture leans back. At 90 it lies on the ground."""
+    view: str = "drone"
 
     def __call__(self, image: Image, boxes: Boxes, rng: np.random.Generator) -> Rendered:
+        return self.stage(image, rng).photograph(boxes)
+
+    def stage(self, image: Image, rng: np.random.Generator) -> Stage:
         width, height = self.size
         focal = width / 2 / float(np.tan(np.radians(self.fov / 2)))
         lens = Pinhole(focal, focal, (width - 1) / 2, (height - 1) / 2)
@@ -36,6 +42,7 @@ class Aerial:
         room = np.maximum(np.array(self.size) - 1.2 * extent, 0) / 2
         centre = np.append(rng.uniform(-room, room), focal)
         right = np.array([np.cos(np.radians(roll)), -np.sin(np.radians(roll)), 0.0])
-        poster = Poster.place(image, centre / focal, right, np.array(gravity_at(roll, pitch)), side / focal)
-        camera = Camera.from_lens(lens, self.size, view="drone", pitch=pitch, roll=roll)
-        return poster.photograph(Sensor(lens, self.size), as_boxes(boxes), camera)
+        down = np.array(gravity_at(roll, pitch + self.lean))
+        poster = Poster.place(image, centre / focal, right, down, side / focal)
+        camera = Camera.from_lens(lens, self.size, view=self.view, pitch=pitch, roll=roll)
+        return Stage(poster, Sensor(lens, self.size), camera)

@@ -9,8 +9,8 @@ from yolov14_core.camera.gravity import gravity_at
 from yolov14_core.camera.lenses import KannalaBrandt, Lens
 from yolov14_core.camera.settings import MOUNT_PITCHES
 from yolov14_core.picture import Image, Size
-from yolov14_core.render.poster import Poster, Sensor
-from yolov14_core.render.rendered import Boxes, Range, Rendered, as_boxes, draw
+from yolov14_core.render.poster import Poster, Sensor, Stage
+from yolov14_core.render.rendered import Boxes, Range, Rendered, draw
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,9 @@ class Fisheye:
     view: str = "fisheye"
 
     def __call__(self, image: Image, boxes: Boxes, rng: np.random.Generator) -> Rendered:
+        return self.stage(image, rng).photograph(boxes)
+
+    def stage(self, image: Image, rng: np.random.Generator) -> Stage:
         pitch = draw(MOUNT_PITCHES[self.mount] if self.pitch is None else self.pitch, rng)
         roll = draw(self.roll, rng)
         off, around = np.radians([draw(self.off_axis, rng), draw(self.around, rng)])
@@ -43,7 +46,7 @@ class Fisheye:
         lens = self.lens or self._equidistant()
         tilt = {"mount": self.mount} if self.pitch is None else {"pitch": pitch}
         camera = Camera.from_lens(lens, self.size, view=self.view, roll=roll, **tilt)
-        return poster.photograph(Sensor(lens, self.size, self.fov), as_boxes(boxes), camera)
+        return Stage(poster, Sensor(lens, self.size, self.fov), camera)
 
     def _equidistant(self) -> Lens:
         focal = min(self.size) / float(np.radians(self.fov))

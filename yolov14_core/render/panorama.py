@@ -9,7 +9,7 @@ from yolov14_core.camera import Camera
 from yolov14_core.camera.lenses import Equirectangular
 from yolov14_core.picture import Image
 from yolov14_core.render.outlines import ELLIPSE, RECTANGLE, Points, trace
-from yolov14_core.render.poster import Poster, Sensor
+from yolov14_core.render.poster import Poster, Sensor, Stage
 from yolov14_core.render.rendered import Boxes, Range, Rendered, as_boxes, draw
 
 
@@ -27,11 +27,7 @@ class Panorama:
     """Degrees that the picture's longer side spans."""
 
     def __call__(self, image: Image, boxes: Boxes, rng: np.random.Generator) -> Rendered:
-        size = (self.width, self.width // 2)
-        sensor = Sensor(Equirectangular.covering(size), size)
-        latitude = np.radians(draw(self.latitude, rng))
-        direction = np.array([0.0, -np.sin(latitude), np.cos(latitude)])
-        poster = Poster.facing(image, direction, np.array([0.0, 1.0, 0.0]), draw(self.picture_fov, rng))
+        poster, sensor, camera = self.stage(image, rng)
         tight, regions = (_carry(poster, sensor, trace(as_boxes(boxes), shape)) for shape in (ELLIPSE, RECTANGLE))
         shift = self._shift(tight, rng)
         return Rendered(
@@ -39,8 +35,17 @@ class Panorama:
             self._shifted(tight, shift),
             self._shifted(regions, shift),
             np.ones(len(tight)),
-            Camera.from_lens(sensor.lens, size, view="panoramic"),
+            camera,
         )
+
+    def stage(self, image: Image, rng: np.random.Generator) -> Stage:
+        """With the picture in the middle, whatever `place` says."""
+        size = (self.width, self.width // 2)
+        sensor = Sensor(Equirectangular.covering(size), size)
+        latitude = np.radians(draw(self.latitude, rng))
+        direction = np.array([0.0, -np.sin(latitude), np.cos(latitude)])
+        poster = Poster.facing(image, direction, np.array([0.0, 1.0, 0.0]), draw(self.picture_fov, rng))
+        return Stage(poster, sensor, Camera.from_lens(sensor.lens, size, view="panoramic"))
 
     def _shift(self, boxes: Boxes, rng: np.random.Generator) -> int:
         which, where = rng.random(2)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from yolov14_core.camera import Camera
 from yolov14_core.camera.lenses import Lens
 from yolov14_core.picture import Image, Size
 from yolov14_core.render.outlines import ELLIPSE, RECTANGLE, Points, carry
-from yolov14_core.render.rendered import Boxes, Rendered
+from yolov14_core.render.rendered import Boxes, Rendered, as_boxes
 
 Vector = NDArray[np.float64]
 
@@ -79,37 +80,51 @@ class Poster:
 
     def paint(self, sensor: Sensor) -> Image:
         rays, empty = _grids(sensor)
-        source = self._at_resolution_of(sensor)
+        source, _ = self.halved_for(sensor)
         height, width = source.shape[:2]
         to_indices = [[width / self.image.shape[1], 0, -0.5], [0, height / self.image.shape[0], -0.5], [0, 0, 1]]
         from_rays = np.array(to_indices) @ np.linalg.inv(self.to_rays)
 
         # Only the part of the output that the picture reaches is worth remapping.
-        x, y = _look_up(rays[::_PROBE_STEP, ::_PROBE_STEP], from_rays)
+        x, y = look_up(rays[::_PROBE_STEP, ::_PROBE_STEP], from_rays)
         margin = 2 * _PROBE_STEP
         near = (x > -margin) & (x < width + margin) & (y > -margin) & (y < height + margin)
         left, top, columns, rows = (_PROBE_STEP * value for value in cv2.boundingRect(near.astype(np.uint8)))
         window = np.s_[max(top - margin, 0) : top + rows + margin, max(left - margin, 0) : left + columns + margin]
 
         output = empty.copy()
-        x, y = _look_up(rays[window], from_rays)
+        x, y = look_up(rays[window], from_rays)
         painted = cv2.remap(source, x, y, cv2.INTER_LINEAR, borderValue=(BACKGROUND,) * 3)
         output[window] = cv2.bitwise_and(painted, cv2.compare(empty[window], np.zeros_like(painted), cv2.CMP_GT))
         return output
 
-    def _at_resolution_of(self, sensor: Sensor) -> Image:
-        """Halve the picture while it is much finer than the sensor's pixels, so that it does not alias."""
+    def halved_for(self, sensor: Sensor) -> tuple[Image, NDArray[np.float64]]:
+        """Halve the picture while it is much finer than the sensor's pixels, so that it does not alias.
+
+        Also returns the sensor's pixels for each of its own, across and down, at its centre.
+        """
         image = self.image
         centre = np.array(image.shape[1::-1]) / 2
         pixels, valid = sensor.lens.project(self.rays(centre + np.array([[0, 0], [1, 0], [0, 1]])))
-        step = np.linalg.norm(pixels[1:] - pixels[0], axis=1).min() if valid.all() else 1.0
-        while step < 0.5 and min(image.shape[:2]) > 1:
+        step = np.linalg.norm(pixels[1:] - pixels[0], axis=1) if valid.all() else np.ones(2)
+        while step.min() < 0.5 and min(image.shape[:2]) > 1:
             half = (image.shape[1] // 2, image.shape[0] // 2)
             image, step = np.asarray(cv2.resize(image, half, interpolation=cv2.INTER_AREA)), step * 2
-        return image
+        return image, step
 
 
-def _look_up(rays: NDArray[np.float32], from_rays: NDArray[np.float64]) -> tuple[NDArray[np.float32], ...]:
+class Stage(NamedTuple):
+    """A poster before a camera, not yet photographed."""
+
+    poster: Poster
+    sensor: Sensor
+    camera: Camera
+
+    def photograph(self, boxes: Boxes) -> Rendered:
+        return self.poster.photograph(self.sensor, as_boxes(boxes), self.camera)
+
+
+def look_up(rays: NDArray[np.float32], from_rays: NDArray[np.float64]) -> tuple[NDArray[np.float32], ...]:
     """Where each ray meets the picture's plane; far outside the picture for one that does not."""
     x, y, depth = cv2.split(cv2.transform(rays, from_rays))
     behind = depth < 1e-6
