@@ -1,0 +1,117 @@
+"""What one step trains on."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import get_worker_info
+
+from yolov14_core.picture import Image
+from yolov14_core.train.data.marks import CLASS, CROWD, OBJECT, SHOWN
+from yolov14_core.train.data.windows import Window
+from yolov14_core.views import VIEWS
+
+_MOST_DRAWN = 16
+_OBJECT_COLOUR, _REGION_COLOUR, _TITLE_COLOUR = (0, 255, 0), (0, 0, 255), (0, 255, 255)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """B windows of H × W pixels, with up to N labels each."""
+
+    images: Tensor
+    """uint8, B × H × W × 3, BGR."""
+    clean: Tensor
+    """The same before the game stylisation."""
+    sharp: Tensor | None
+    """`clean` at 2H × 2W, drawn from the source picture, if the settings ask for it."""
+    boxes: Tensor
+    """B × N × 4: x0, y0, x1, y1 in pixels. Across a seam, a box keeps its width and has its centre inside."""
+    classes: Tensor
+    """B × N, in the model's order. -1 is padding or, with `crowd`, a region in which no class counts."""
+    crowd: Tensor
+    """B × N: regions that need not be found, and are no background."""
+    objects: Tensor
+    """B × N: one number for each labelled object, in whatever view it appears."""
+    views: Tensor
+    """B indices into `VIEWS`."""
+    game: Tensor
+    """B: stylised, or from a set that comes from a game."""
+    labelled: Tensor
+    """B × classes: those that each window's set has labels for."""
+    wraps: bool
+    """Whether the network must use its panoramic modules."""
+
+    @classmethod
+    def of(cls, windows: Sequence[Window]) -> "Batch":
+        marks = np.zeros((len(windows), max(1, *(len(window.marks) for window in windows)), SHOWN + 1))
+        marks[..., CLASS] = marks[..., OBJECT] = -1
+        for rows, window in zip(marks, windows, strict=True):
+            rows[: len(window.marks)] = window.marks
+        table, images = torch.from_numpy(marks), _stacked([window.image for window in windows])
+        unstyled = all(window.clean is window.image for window in windows)
+        sharp = [window.sharp for window in windows if window.sharp is not None]
+        return cls(
+            images=images,
+            clean=images if unstyled else _stacked([window.clean for window in windows]),
+            sharp=_stacked(sharp) if sharp else None,
+            boxes=table[..., :4].float(),
+            classes=table[..., CLASS].long(),
+            crowd=table[..., CROWD].bool(),
+            objects=table[..., OBJECT].long(),
+            views=torch.tensor([VIEWS.index(window.view) for window in windows]),
+            game=torch.tensor([bool(window.game) for window in windows]),
+            labelled=torch.from_numpy(np.stack([window.labelled for window in windows])),
+            wraps=any(window.wraps for window in windows),
+        )
+
+    def to(self, device: torch.device | str) -> "Batch":
+        return self._each(lambda tensor: tensor.to(device, non_blocking=True))
+
+    def pin_memory(self) -> "Batch":
+        return self._each(Tensor.pin_memory)
+
+    def _each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+        changed = {id(value): change(value) for value in {*vars(self).values()} if isinstance(value, Tensor)}
+        return replace(self, **{name: changed.get(id(value), value) for name, value in vars(self).items()})
+
+
+def _stacked(images: Sequence[Image]) -> Tensor:
+    """A worker writes straight into the memory that it shares with the trainer."""
+    shape = (len(images), *images[0].shape)
+    if get_worker_info():
+        storage = torch.UntypedStorage._new_shared(math.prod(shape))
+        stack = torch.empty(0, dtype=torch.uint8).set_(storage).view(shape)
+    else:
+        stack = torch.empty(shape, dtype=torch.uint8)
+    np.stack(images, out=stack.numpy())
+    return stack
+
+
+def draw_batch(batch: Batch, names: Sequence[str]) -> Image:
+    """The first windows side by side, with objects in green and ignored regions in red."""
+    count, (height, width) = min(len(batch.images), _MOST_DRAWN), batch.images.shape[1:3]
+    columns = min(count, max(1, round(math.sqrt(count * height / width))))
+    sheet = np.full((math.ceil(count / columns) * (height + 4), columns * (width + 4), 3), 255, np.uint8)
+    for index in range(count):
+        pixels = batch.images[index].cpu().numpy().copy()
+        rows = zip(*(column[index].tolist() for column in (batch.boxes, batch.classes, batch.crowd)), strict=True)
+        for box, class_id, crowd in (row for row in rows if row[1] >= 0 or row[2]):
+            for lap in (-width, 0, width):
+                x0, y0, x1, y1 = round(box[0] + lap), round(box[1]), round(box[2] + lap), round(box[3])
+                if x1 > 0 and x0 < width:
+                    cv2.rectangle(pixels, (x0, y0), (x1 - 1, y1 - 1), _REGION_COLOUR if crowd else _OBJECT_COLOUR)
+                    _write(pixels, "" if crowd else names[class_id], x0, y0 + 10, _OBJECT_COLOUR)
+        title = VIEWS[int(batch.views[index])] + (", game" if batch.game[index] else "")
+        _write(pixels, title, 2, height - 5, _TITLE_COLOUR)
+        top, left = index // columns * (height + 4) + 2, index % columns * (width + 4) + 2
+        sheet[top : top + height, left : left + width] = pixels
+    return sheet
+
+
+def _write(pixels: Image, text: str, x: int, y: int, colour: tuple[int, int, int]) -> None:
+    cv2.putText(pixels, text, (x + 1, y), cv2.FONT_HERSHEY_SIMPLEX, 0.4, colour, 1, cv2.LINE_AA)

@@ -1,0 +1,55 @@
+"""One picture as a camera's plan would show it, of which only the part that a window takes is ever drawn."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from yolov14_core.picture import Image, Size
+from yolov14_core.plans.canvas import GREY
+from yolov14_core.train.data.marks import Marks, moved
+
+
+class Shot(Protocol):
+    @property
+    def size(self) -> Size: ...
+
+    @property
+    def marks(self) -> Marks: ...
+
+    @property
+    def closed(self) -> bool:
+        """Whether its left and right edges join."""
+        ...
+
+    def paint(self, target: Image, left: int, top: int, factor: int) -> None:
+        """Fill `target` from this corner on, with `factor` pixels for each of the shot's."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class FlatShot:
+    """Pixels that need only a resize."""
+
+    pixels: Image
+    size: Size
+    marks: Marks
+    closed: bool = False
+
+    @classmethod
+    def scaled(cls, pixels: Image, marks: Marks, scale: float, closed: bool = False) -> "FlatShot":
+        height, width = pixels.shape[:2]
+        size = max(1, round(width * scale)), max(1, round(height * scale))
+        return cls(pixels, size, moved(marks, across=size[0] / width, down=size[1] / height), closed)
+
+    def paint(self, target: Image, left: int, top: int, factor: int) -> None:
+        height, width = target.shape[:2]
+        across, down = self.pixels.shape[1] / self.size[0] / factor, self.pixels.shape[0] / self.size[1] / factor
+        if across == down == 1 and left * factor + width <= self.pixels.shape[1]:
+            target[:] = self.pixels[top * factor : top * factor + height, left * factor : left * factor + width]
+            return
+        to_source = [[across, 0, (left * factor + 0.5) * across - 0.5], [0, down, (top * factor + 0.5) * down - 0.5]]
+        border = cv2.BORDER_WRAP if self.closed else cv2.BORDER_REPLICATE
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        cv2.warpAffine(self.pixels, np.array(to_source), (width, height), target, flags, border, (GREY,) * 3)
