@@ -34,8 +34,11 @@ class Library:
     def __init__(self, sets: TrainingSets, names: Sequence[str], longest: int, budget: int) -> None:
         self.entries, self._longest, self._budget = sets.entries, longest, budget
         self._class_ids = [_class_ids(each.labelled.class_names, names) for each in sets.sets]
-        self.labelled = np.array([np.isin(np.arange(len(names)), ids) for ids in self._class_ids])
-        """Sets × the model's classes: which of them each set has labels for."""
+        self.labelled = np.zeros((len(sets.sets), len(names)), bool)
+        """Sets × the model's classes. A class that a set names and never labels is not taught to be absent."""
+        for entry in self.entries:
+            classes = self._class_ids[entry.set_index][entry.labels.class_ids]
+            self.labelled[entry.set_index, classes[classes >= 0]] = True
         self._kept: OrderedDict[int, list[Canvas]] = OrderedDict()
         self._bytes = 0
         # A plan holds on to its maps once it has drawn, so only a few copies ever draw.

@@ -1,7 +1,9 @@
 """Labelled sets, checked and ready to be read in any order."""
 
+import hashlib
 import logging
 import os
+import zlib
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -25,6 +27,7 @@ from yolov14_core.train.data.spool import Spool
 logger = logging.getLogger(__name__)
 
 _CHECKERS = min(8, os.cpu_count() or 1)
+_SPARSE = 16
 _PLAIN = (Camera(), Camera(view="pinhole"))
 
 
@@ -51,6 +54,8 @@ class Entry:
     plan: Plan | None
     """None for an upright pinhole, whose pictures may be rendered into other views."""
     gravity: Gravity | None
+    fingerprint: int
+    """Of its pixels and its camera."""
 
 
 class TrainingSets:
@@ -69,6 +74,16 @@ class TrainingSets:
 
     def __len__(self) -> int:
         return len(self.epoch)
+
+    @property
+    def digest(self) -> str:
+        """Changes with the pictures, their order, labels and cameras, and not with where the sets lie."""
+        summary = hashlib.sha256(repr([(s.labelled.class_names, s.repeat, s.game) for s in self.sets]).encode())
+        for entry in self.entries:
+            summary.update(repr((entry.set_index, entry.fingerprint, entry.gravity)).encode())
+            for column in (entry.labels.boxes, entry.labels.class_ids, entry.labels.crowd):
+                summary.update(column.tobytes())
+        return summary.hexdigest()
 
     @property
     def files(self) -> list[Path]:
@@ -126,7 +141,9 @@ class TrainingSets:
         if not sound.all():
             self._complain(f"{sample.name}: {(~sound).sum()} box(es) are empty or outside the picture, and left out.")
         first, self._objects = self._objects, self._objects + len(boxes)
-        return Entry(lasting, sample.labels.select(sound), index, first, plan, frame.gravity)
+        seen = (lasting.size, plan and (plan.view, plan.lens, camera.gravity, camera.settings.effort))
+        fingerprint = zlib.crc32(repr(seen).encode() + decoded.bgr()[::_SPARSE, ::_SPARSE].tobytes())
+        return Entry(lasting, sample.labels.select(sound), index, first, plan, frame.gravity, fingerprint)
 
     def _complain(self, problem: str) -> None:
         self.problems.append(problem)
