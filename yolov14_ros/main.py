@@ -1,5 +1,6 @@
 """The node's process: signals, logging and the exit status."""
 
+import gc
 import logging
 import os
 import signal
@@ -13,10 +14,15 @@ from rclpy.impl.rcutils_logger import RcutilsLogger
 from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
+from yolov14_core.errors import Yolov14Error
 from yolov14_core.live import transport
+from yolov14_ros.joining import Scout
 from yolov14_ros.spin import spin
 
 log = logging.getLogger(__name__)
+
+_SWITCH_INTERVAL = 0.0003
+"""Seconds that a thread waits for the GIL. With Python's 5 ms, a core idles while its next frame waits."""
 
 
 class RosLog(logging.Handler):
@@ -42,6 +48,7 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     transport.apply()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     handler = RosLog()
     for package in ("yolov14_core", "yolov14_ros"):
         logging.getLogger(package).addHandler(handler)
@@ -64,11 +71,13 @@ def main() -> NoReturn:
 
 
 def _run(stopping: threading.Event, handler: RosLog) -> int:
-    from yolov14_core.errors import Yolov14Error
+    scout = Scout(stopping)
     from yolov14_ros.node import DetectorNode
 
+    gc.freeze()  # Or each full collection walks through all the libraries, while frames wait.
     try:
-        node = DetectorNode(stopping)
+        with scout.joined():
+            node = DetectorNode(stopping)
     except ParameterException as error:  # One of those that every node has, such as use_sim_time.
         log.error("%s", error)
         return 1
