@@ -15,7 +15,7 @@ from rclpy.parameter import Parameter
 
 from yolov14_core.errors import SettingError
 from yolov14_core.live import config
-from yolov14_core.live.parameter_file import ROS_OWN, sections
+from yolov14_core.live.parameter_file import ROS_OWN, read_sections
 from yolov14_core.settings import Spec
 
 log = logging.getLogger(__name__)
@@ -78,8 +78,8 @@ def _read_files(name: str) -> set[str]:
     for option, path in pairwise(sys.argv):
         if option != "--params-file":
             continue
-        # This is ROS's own parser, libyaml. It resolves no tags here, and the files that launch writes have Python's.
-        found = [one for tree in yaml.load_all(Path(path).read_bytes(), yaml.CBaseLoader) for one in sections(tree)]
+        # This loader resolves no tags, and the files that launch writes have Python's.
+        found = read_sections(Path(path), yaml.CBaseLoader)
         shared |= {key.partition(".")[0] for section, keys in found if section.endswith("*") for key in keys}
         patterns = (re.escape(one).replace(r"/\*\*", "(/.+)?").replace(r"\*", "[^/]+") for one, _ in found)
         if not any(re.fullmatch(pattern, name) for pattern in patterns):

@@ -11,10 +11,11 @@ import yaml
 from yolov14_core.camera.calibration import Calibration, Untrusted, is_ambiguous, lens_from_matrix
 from yolov14_core.camera.info import calibration_from_info
 from yolov14_core.camera.lenses import DoubleSphere, ExtendedUnified, KannalaBrandt, Lens, Pinhole, Unified
+from yolov14_core.documents import MOST_MIB, yaml_documents
 from yolov14_core.errors import InputError, suggest
+from yolov14_core.files import read_whole
 from yolov14_core.picture import Size
 
-_LARGEST_FILE = 4 << 20
 _MATRIX_KEYS = ("camera_matrix", "cameraMatrix", "K", "M", "mtx")
 _DISTORTION_KEYS = ("distortion_coefficients", "distCoeffs", "dist_coeffs", "dist_coeff", "D", "dist")
 
@@ -37,8 +38,6 @@ def read_calibration(name: str) -> Calibration:
         return _interpret(_document(Path(file).expanduser()), file, choice)
     except OSError as error:
         raise InputError(f"Cannot read the calibration {file}: {error.strerror}.") from None
-    except RecursionError:
-        raise InputError(f"Cannot use the calibration {file}: it is nested too deeply.") from None
     except yaml.MarkedYAMLError as error:
         where = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"Cannot use the calibration {file}: it is not valid YAML{where}: {error.problem}.") from None
@@ -49,14 +48,12 @@ def read_calibration(name: str) -> Calibration:
 
 
 def _document(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > _LARGEST_FILE:
-        raise _Malformed(f"it is larger than {_LARGEST_FILE >> 20} MiB, so it is no calibration file")
     # OpenCV writes a directive that is not YAML. BaseLoader leaves every value as text and ignores OpenCV's tags.
-    text = unicodedata.normalize("NFKC", path.read_text(encoding="utf-8-sig", errors="replace"))
-    text = re.sub(r"(?m)^%YAML.*$", "", text)
+    text = unicodedata.normalize("NFKC", read_whole(path, MOST_MIB).decode("utf-8-sig", errors="replace"))
+    text = re.sub(r"(?m)^%YAML[^\r\n]*", "", text)
     if text.lstrip().startswith("<"):
         raise _Malformed("it is XML; have OpenCV save it under a name that ends in .yaml")
-    document = next((part for part in yaml.load_all(text, yaml.BaseLoader) if part), None)
+    document = next((part for part in yaml_documents(text) if part), None)
     if not isinstance(document, dict):
         raise _Malformed("it holds no YAML keys")
     return document

@@ -1,5 +1,6 @@
 """The part of the frame where the robot sees itself."""
 
+import io
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yolov14_core.errors import FrameError, InputError
+from yolov14_core.files import read_whole
 from yolov14_core.picture import Size
+from yolov14_core.sources.limits import MOST_MIB
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,16 @@ class Mask:
 
     @classmethod
     def read(cls, path: str) -> "Mask":
+        from yolov14_core.sources.compressed import read_header
+
         try:
-            content = Path(path).expanduser().read_bytes()
+            content = read_whole(Path(path).expanduser(), MOST_MIB)
+            read_header(io.BytesIO(content))  # It refuses a huge one before it is decoded.
         except OSError as error:
             raise InputError(f"Cannot read the mask {path}: {error.strerror}.") from None
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED) if content else None
+        except FrameError as error:
+            raise InputError(f"The mask {path} is not a picture that can be used. {error}") from None
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
         if pixels is None:
             raise InputError(f"The mask {path} is not a picture.")
         channels = np.atleast_3d(pixels)

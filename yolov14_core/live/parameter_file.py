@@ -6,30 +6,36 @@ from typing import Any
 
 import yaml
 
+from yolov14_core.documents import MOST_MIB, yaml_documents
 from yolov14_core.errors import InputError
+from yolov14_core.files import read_whole
 
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 """The beginnings of the parameters that every node has."""
 _NODE = "yolov14"
 
 
-def sections(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Each node's name, which may hold wildcards, with its parameters."""
+def read_sections(path: Path, loader: Any) -> list[tuple[str, Any]]:
+    """Each node's name, which may hold wildcards, with its parameters. PyYAML's C loaders are ROS's own parser."""
+    try:
+        return [one for tree in yaml_documents(read_whole(path, MOST_MIB), loader) for one in _sections(tree)]
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (yaml.YAMLError, ValueError) as error:  # the second for a date or a number that cannot be
+        raise InputError(f"{path} is not YAML: {error}") from error
+
+
+def _sections(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     for key, branch in tree.items() if isinstance(tree, dict) else ():
         if key == "ros__parameters":
             yield name, branch
         else:
-            yield from sections(branch, f"{name}/{str(key).strip('/')}")
+            yield from _sections(branch, f"{name}/{str(key).strip('/')}")
 
 
 def read_parameters(path: Path) -> dict[str, Any]:
     """The node's parameters, by their dotted names. Where one node alone is named, it is taken for ours."""
-    try:
-        found = list(sections(yaml.safe_load(path.read_bytes())))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not YAML: {error}") from error
+    found = read_sections(path, yaml.CSafeLoader)
     if not found:
         raise InputError(f"{path} is no ROS parameter file: it has no ros__parameters.")
     named = list(dict.fromkeys(name for name, _ in found if not name.endswith("*")))

@@ -11,9 +11,11 @@ import cv2
 import numpy as np
 
 from yolov14_core.errors import FrameError, InputError
+from yolov14_core.files import read_whole
 from yolov14_core.picture import Image, Size
 from yolov14_core.sources.compressed import CompressedPicture, Header, read_header
 from yolov14_core.sources.levels import WhiteLevel
+from yolov14_core.sources.limits import MOST_MIB
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pnm")
 # EXIF orientations from 5 up are transposed first. These are the cv2.flip codes that follow.
@@ -49,7 +51,7 @@ class FilePicture:
     def bgr(self, size: Size | None = None) -> Image:
         stored_size = self._turned(size or self.size)
         with self._named_errors():
-            pixels = CompressedPicture(self.path.read_bytes(), WhiteLevel()).bgr(stored_size)
+            pixels = CompressedPicture(read_whole(self.path, MOST_MIB), WhiteLevel()).bgr(stored_size)
         if self.orientation >= 5:
             pixels = np.asarray(cv2.transpose(pixels))
         flip = _FLIPS.get(self.orientation)

@@ -4,6 +4,8 @@ from yolov14_core.errors import FrameError
 
 MAX_PIXELS = 16384 * 8192
 MAX_SIDE = 32766  # The most that cv2.remap takes.
+MOST_MIB = 1024
+"""Of a picture file, and of a bag's chunk or message once it is unpacked."""
 LIMIT = f"the limit is {MAX_PIXELS // 10**6} megapixels (16384×8192), and {MAX_SIDE} pixels on a side"
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from yolov14_core.errors import InputError
-from yolov14_core.evaluate.formats.files import corners, entries, make_samples, naming, numbers, size_of
+from yolov14_core.evaluate.formats.files import MOST_MIB, corners, entries, make_samples, naming, numbers, size_of
 from yolov14_core.evaluate.labelled import LabelledSet, Row, some
+from yolov14_core.files import read_whole
 from yolov14_core.sources.files import FilePicture
 
 
@@ -50,7 +51,7 @@ def read_coco(path: Path, images: Path | None = None) -> LabelledSet:
 def _load(path: Path) -> dict[str, Any]:
     with naming(path):
         try:
-            document = json.loads(path.read_bytes())
+            document = json.loads(read_whole(path, MOST_MIB))
         except json.JSONDecodeError as error:
             place = f"{path}, line {error.lineno}, column {error.colno}"
             raise InputError(f"{place}: it is not valid JSON: {error.msg}.") from None

@@ -2,17 +2,21 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from yolov14_core.errors import FrameError, InputError
 from yolov14_core.evaluate.labelled import Labels, Row, Sample, some
+from yolov14_core.files import read_whole
 from yolov14_core.frame import Frame
 from yolov14_core.picture import Size
 from yolov14_core.sources.files import FilePicture, by_name, is_picture
 
 SPLIT_NAMES = {"train": ("train",), "val": ("val", "valid", "validation"), "test": ("test",)}
+MOST_MIB = 2048
+"""Of one file. COCO's training labels take under 500."""
 
 
 @contextmanager
@@ -58,8 +62,8 @@ def size_of(picture: FilePicture) -> Size | None:
 def lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that is not blank, after the words that name its place."""
     with naming(path):
-        text = path.read_text(encoding="utf-8-sig")
-    for number, line in enumerate(text.split("\n"), 1):
+        text = read_whole(path, MOST_MIB).decode("utf-8-sig")
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if line.strip():
             yield f"{path}, line {number}", line.strip()
 

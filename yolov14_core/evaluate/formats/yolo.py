@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from yolov14_core.documents import read_yaml
 from yolov14_core.errors import InputError
 from yolov14_core.evaluate.formats.files import (
     SPLIT_NAMES,
@@ -50,7 +51,7 @@ def read_yolo(path: Path, split: str = "val") -> LabelledSet:
 def _load(path: Path) -> dict[str, Any]:
     try:
         # This loader builds nothing but text, lists and mappings, so that a class named `no` or `007` keeps its name.
-        document = yaml.load(path.read_bytes(), Loader=yaml.BaseLoader)
+        document = read_yaml(path)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: it is not valid YAML: {error.problem}.") from None

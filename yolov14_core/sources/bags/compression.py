@@ -3,15 +3,16 @@
 import bz2
 
 from yolov14_core.sources.bags.records import DamageError
+from yolov14_core.sources.limits import MOST_MIB
 
-MAX_BYTES = 2**30
+MAX_BYTES = MOST_MIB << 20
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _SLICE = 2**16
 
 
 def check_length(length: int) -> None:
     if length > MAX_BYTES:
-        raise DamageError(f"a chunk or message takes {length} bytes, and the limit is {MAX_BYTES >> 30} GiB")
+        raise DamageError(f"a chunk or message takes at least {length} bytes, and the limit is {MAX_BYTES >> 30} GiB")
 
 
 def inflate(method: str, data: bytes | memoryview, size: int | None = None) -> bytes | memoryview:
@@ -38,11 +39,15 @@ def inflate(method: str, data: bytes | memoryview, size: int | None = None) -> b
 def _zstd(data: bytes | memoryview, size: int | None) -> bytes:
     import zstandard
 
+    def opened() -> "zstandard.ZstdDecompressionReader":
+        return zstandard.ZstdDecompressor().stream_reader(data, read_size=_SLICE, read_across_frames=True)
+
     try:
-        if not size:
-            size = zstandard.frame_content_size(data)
-            check_length(size)
-        with zstandard.ZstdDecompressor().stream_reader(data, read_size=_SLICE, read_across_frames=True) as reader:
-            return reader.read(size if size > 0 else MAX_BYTES)
+        if (size := size or zstandard.frame_content_size(data)) < 0:
+            with opened() as reader:  # Nothing states it, so measure it without keeping the bytes.
+                size = reader.seek(MAX_BYTES + 1)
+        check_length(size)
+        with opened() as reader:
+            return reader.read(size)
     except zstandard.ZstdError as error:
         raise DamageError("its zstd data is damaged") from error

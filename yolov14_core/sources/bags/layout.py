@@ -63,8 +63,10 @@ def _unpacked(path: Path) -> Path:
 def _listed_names(metadata: Path) -> list[str]:
     import yaml
 
+    from yolov14_core.documents import read_yaml
+
     try:
-        paths = yaml.safe_load(metadata.read_bytes())["rosbag2_bagfile_information"]["relative_file_paths"]
+        paths = read_yaml(metadata)["rosbag2_bagfile_information"]["relative_file_paths"]
         return [Path(path).name for path in paths]
-    except (OSError, yaml.YAMLError, KeyError, TypeError, RecursionError):
+    except (OSError, yaml.YAMLError, KeyError, TypeError):
         return []
