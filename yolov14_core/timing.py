@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from yolov14_core.detector import Detector
 from yolov14_core.frame import Frame
+from yolov14_core.runtime.network import find_model
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.targets import TARGETS, allowed_targets, obstacle
 from yolov14_core.settings import ModelSettings
@@ -18,7 +19,9 @@ STAGES = ("prepare", "infer", "finish")
 
 def backends_here(settings: ModelSettings) -> list[tuple[str, str]]:
     """Each `backend` and `precision` that the settings leave open and that this machine has the libraries for."""
-    model = StoredModel(settings.weights)
+    model = find_model(settings.weights)
+    if not isinstance(model, StoredModel):
+        return [(settings.backend, settings.precision)]
     targets = allowed_targets(model, settings.backend, settings.precision)
     if settings.backend == "auto" and not model.engine_files:  # auto never takes PyTorch on a CPU
         precision = "fp32" if settings.precision == "auto" else settings.precision

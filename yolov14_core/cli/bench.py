@@ -115,7 +115,7 @@ def _measure(settings: ModelSettings, frames: Sequence[Frame], protocol: Protoco
     job = detector.prepare(frames[0].picture, frames[0].camera, frames[0].gravity)
     return {
         "backend": detector.backend,
-        "model": f"YOLOv14{detector.card.scale}",
+        "model": detector.card.title,
         "cores": usable_cores(),
         "frame": frames[0].picture.size,
         "view": job.plan.view,

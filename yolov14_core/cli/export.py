@@ -58,6 +58,7 @@ def run(args: argparse.Namespace) -> None:
     weights = args.node.model.weights
     check_targets([output], [Path(weights).expanduser()], args.overwrite)
     model = StoredModel(weights)
+    model.require_own()
     if args.calibrate and args.precision != "int8":
         raise SettingError("--calibrate is for --precision int8.")
     with tempfile.TemporaryDirectory() as folder:

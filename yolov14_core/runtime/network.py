@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from yolov14_core.picture import Image
 from yolov14_core.runtime.candidates import Candidates
 from yolov14_core.runtime.engine import Engine
+from yolov14_core.runtime.foreign.hub import PREFIX, HubModel
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.variant import Variant
 
@@ -38,11 +39,20 @@ class Network(Protocol):
     ) -> Candidates: ...
 
 
-def open_model(weights: str) -> StoredModel:
-    model = StoredModel(weights)
-    log.info("%s: %s", model.path.name, model.card.describe())
+def find_model(weights: str) -> StoredModel | HubModel:
+    """Fetch the weights if need be, and read their card."""
+    return HubModel(weights) if weights.startswith(PREFIX) else StoredModel(weights)
+
+
+def open_model(weights: str) -> StoredModel | HubModel:
+    model = find_model(weights)
+    log.info("%s: %s", weights if isinstance(model, HubModel) else model.path.name, model.card.describe())
     return model
 
 
-def start_network(model: StoredModel, backend: str, precision: str, streams: int) -> Network:
+def start_network(model: StoredModel | HubModel, backend: str, precision: str, streams: int) -> Network:
+    if isinstance(model, HubModel):
+        from yolov14_core.runtime.foreign.transformers import HubNetwork
+
+        return HubNetwork(model, backend, precision, streams)
     return Engine(model, backend, precision, streams)

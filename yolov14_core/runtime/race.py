@@ -9,11 +9,9 @@ from yolov14_core.runtime.machine import usable_cores
 from yolov14_core.runtime.selfcheck import probe_canvas
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.targets import Target, nothing_runs
-from yolov14_core.runtime.variant import Variant
 
 log = logging.getLogger(__name__)
 
-_COURSE = Variant(384, 640)  # that of any 16:9 camera, so the winner's graph is often the one that is needed next
 _LAPS = 6
 _MOST_STREAMS = 4
 _CLEAR_WIN = 1.3
@@ -32,7 +30,7 @@ def race(model: StoredModel, targets: list[Target]) -> list[Target]:
         builder = None
         try:
             builder = Builder(model, target)
-            runners[target] = builder.runners(_COURSE, min(usable_cores(), _MOST_STREAMS))[0]
+            runners[target] = builder.runners(model.card.course, min(usable_cores(), _MOST_STREAMS))[0]
         except Exception as error:  # each library has its own exceptions
             failures[target] = str(error)
             expected = builder is None  # such as a precision that this CPU lacks
@@ -40,7 +38,7 @@ def race(model: StoredModel, targets: list[Target]) -> list[Target]:
     if not runners:
         raise nothing_runs(failures)
 
-    canvas, best = probe_canvas(_COURSE), dict.fromkeys(runners, float("inf"))
+    canvas, best = probe_canvas(model.card.course), dict.fromkeys(runners, float("inf"))
     for _ in range(_LAPS):
         for target, runner in runners.items():
             start = time.process_time()

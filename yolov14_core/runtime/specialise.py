@@ -22,10 +22,10 @@ def specialise(exported: onnx.ModelProto, variant: Variant) -> onnx.ModelProto:
     shared = [node for node in exported.graph.node if node is not choice]
     outputs = [helper.make_tensor_value_info(output.name, TensorProto.FLOAT, None) for output in branch.output]
     graph = helper.make_graph([*shared, *branch.node], str(variant), [image], outputs, constants)
-    return _fold_constants(helper.make_model_gen_version(graph, opset_imports=exported.opset_import))
+    return fold_constants(helper.make_model_gen_version(graph, opset_imports=exported.opset_import))
 
 
-def _fold_constants(model: onnx.ModelProto) -> onnx.ModelProto:
+def fold_constants(model: onnx.ModelProto) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = (

@@ -1,6 +1,7 @@
 """One model's files: the weights that the user named, and all that is derived from them."""
 
 import logging
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 from yolov14_core.errors import ModelError, suggest
 from yolov14_core.runtime.cache import Cache, cache_root, digest
 from yolov14_core.runtime.card import METADATA_KEY, ModelCard
+from yolov14_core.runtime.foreign.hub import PREFIX as HUB_PREFIX
 from yolov14_core.runtime.published import PUBLISHED, fetch_published
 from yolov14_core.runtime.tensorrt.engine_files import EngineFiles, model_path
 from yolov14_core.runtime.variant import Variant
@@ -26,15 +28,29 @@ def find_weights(weights: str) -> Path:
     """The file that the `weights` setting stands for."""
     if weights in PUBLISHED:
         return fetch_published(weights)
+    if weights.startswith(HUB_PREFIX):
+        raise _only_detects(weights)
     path = Path(weights).expanduser()
     if not path.is_file():
         raise ModelError(
             f"There is no weights file {path.absolute()}, and '{weights}' is none of {', '.join(PUBLISHED)}."
-            + suggest(weights, PUBLISHED)
+            + (suggest(weights, PUBLISHED) or _hub_hint(weights))
         )
     if path.suffix.lower() not in SUFFIXES:
         raise ModelError(f"{path} is not a weights file: its name must end in {', '.join(SUFFIXES)}.")
     return path
+
+
+def _hub_hint(weights: str) -> str:
+    is_like_one = re.fullmatch(r"\w[\w-]*/[\w-]+", weights) and not Path(weights).parent.exists()
+    return f" For a model on the Hugging Face hub, write {HUB_PREFIX}{weights}." if is_like_one else ""
+
+
+def _only_detects(origin: object) -> ModelError:
+    return ModelError(
+        f"{origin} is not a YOLOv14 model. It detects as it is, but cannot be exported or trained. "
+        "Those take yolov14n to yolov14x, a .safetensors checkpoint or a YOLO12 .pt file."
+    )
 
 
 def _code_digest() -> str:
@@ -62,9 +78,14 @@ class StoredModel:
         self.cache = Cache(cache_root() / "models" / digest(content, _code_digest()))
         self.card = ModelCard.from_json(self.cache.fetch("card.json", self._read_card), self.path)
 
+    def require_own(self) -> None:
+        if self.card.is_foreign:
+            raise _only_detects(self.path)
+
     @cached_property
     def checkpoint(self) -> "Checkpoint":
         if self.is_exported:
+            self.require_own()
             raise ModelError(f"PyTorch needs a .safetensors or .pt file, and {self.path} is an exported model.")
         try:
             from yolov14_core.model.checkpoint import Checkpoint
@@ -92,12 +113,18 @@ class StoredModel:
         """The FP32 graph for one shape and view, as the caller's own copy."""
         import onnx
 
-        from yolov14_core.runtime.specialise import specialise
-
         latest = self._latest
         if latest is None or latest[0] != variant:  # a build asks twice: to compile, and for the self-check
-            latest = self._latest = variant, specialise(self.exported(), variant).SerializeToString()
+            latest = self._latest = variant, self._specialise(variant).SerializeToString()
         return onnx.load_from_string(latest[1])
+
+    def _specialise(self, variant: Variant) -> "onnx.ModelProto":
+        from yolov14_core.runtime.foreign import ultralytics
+        from yolov14_core.runtime.specialise import specialise
+
+        if self.card.is_foreign:
+            return ultralytics.specialise(self.exported(), variant, len(self.card.names))
+        return specialise(self.exported(), variant)
 
     def _export(self) -> bytes:
         def make() -> bytes:
@@ -110,7 +137,8 @@ class StoredModel:
         return self.cache.fetch("exported.onnx", make)
 
     def _read_card(self) -> bytes:
-        metadata = {entry.key: entry.value for entry in self.exported().metadata_props}
-        if METADATA_KEY not in metadata:
-            raise ModelError(f"{self.path} was not written by `yolov14 export`: it has no YOLOv14 metadata.")
-        return metadata[METADATA_KEY].encode()
+        from yolov14_core.runtime.foreign import ultralytics
+
+        exported = self.exported()
+        own = next((entry.value for entry in exported.metadata_props if entry.key == METADATA_KEY), None)
+        return (ultralytics.read_card(exported, self.path).to_json() if own is None else own).encode()

@@ -1,11 +1,14 @@
 """What the CPU backends share: the graph's rewrites, and boxes computed only where they are needed."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import onnxruntime
 
+from yolov14_core.picture import Image
 from yolov14_core.runtime.backends.protocol import Runner
+from yolov14_core.runtime.candidates import Cells
 from yolov14_core.runtime.neighbourhoods import Neighbourhoods, Stage
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.variant import Variant
@@ -27,6 +30,11 @@ def session_stage(graph: bytes, threads: int, fixed_shapes: bool = True) -> Stag
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     names = [value.name for value in session.get_inputs()]
     return lambda inputs: session.run(None, dict(zip(names, inputs, strict=True)))
+
+
+def whole_runner(stage: Stage) -> Callable[[Image], Cells]:
+    """For a graph that gives every cell's box itself."""
+    return lambda canvas: Cells.dense(stage([canvas[None]]))
 
 
 class CpuBackend(ABC):
@@ -52,6 +60,8 @@ class CpuBackend(ABC):
         from yolov14_core.runtime.upsampling import convolve_before_upsampling
 
         graph = Graph(self._model.specialised(variant))
+        if self._model.card.is_foreign:  # the rewrites know our own graph only
+            return self._compile_first(graph)
         second = split_off_boxes(graph).SerializeToString()
         if self._precision == "int8":
             insert_quantisers(graph, self._model.card.ranges, CPU)
@@ -60,6 +70,8 @@ class CpuBackend(ABC):
         return len(second).to_bytes(_LENGTH_BYTES, "little") + second + self._compile_first(graph)
 
     def load(self, variant: Variant, compiled: bytes, streams: int) -> list[Runner]:
+        if self._model.card.is_foreign:
+            return [whole_runner(stage) for stage in self._load_first(compiled, streams)]
         end = _LENGTH_BYTES + int.from_bytes(compiled[:_LENGTH_BYTES], "little")
         second, neighbourhoods = (
             session_stage(compiled[_LENGTH_BYTES:end], 1, fixed_shapes=False),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from yolov14_core.picture import Image
-from yolov14_core.runtime.backends.cpu import CpuBackend, session_stage
+from yolov14_core.runtime.backends.cpu import CpuBackend, session_stage, whole_runner
 from yolov14_core.runtime.candidates import Cells
 from yolov14_core.runtime.machine import usable_cores
 from yolov14_core.runtime.neighbourhoods import Stage
@@ -23,5 +23,4 @@ class OnnxRuntime(CpuBackend):
 
 def dense_runner(graph: bytes, threads: int) -> Callable[[Image], Cells]:
     """Run a specialised graph as it is."""
-    stage = session_stage(graph, threads)
-    return lambda canvas: Cells.dense(stage([canvas[None]]))
+    return whole_runner(session_stage(graph, threads))

@@ -30,7 +30,7 @@ def engine_graph(model: StoredModel, variant: Variant, precision: str, strongly_
     delicate = delicate_tensors(graph)
     if strongly_typed and precision != "fp32":
         to_half(graph, delicate)
-    delicate |= _append_shortlist(graph.graph)
+    delicate |= _append_shortlist(graph.graph, graph.opset_import[0].version)
     pinned = {name: name in delicate for node in graph.graph.node for name in node.output}
     return EngineGraph(graph.SerializeToString(), precision, None if strongly_typed else pinned)
 
@@ -50,7 +50,7 @@ def _quantised(model: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
     return graph.model()
 
 
-def _append_shortlist(graph: onnx.GraphProto) -> set[str]:
+def _append_shortlist(graph: onnx.GraphProto, opset: int) -> set[str]:
     """Return the names of the new tensors. Every shape stays fixed, as a CUDA graph needs."""
     boxes, logits = graph.output
     cells = logits.type.tensor_type.shape.dim[1].dim_value
@@ -66,6 +66,9 @@ def _append_shortlist(graph: onnx.GraphProto) -> set[str]:
         node("Reshape", ["shortlist/places", "shortlist/length"], ["shortlist/order"]),
         node("Gather", ["cells", "shortlist/order"], ["strongest"], axis=1),
     ]
+    if opset >= 18:  # where the axes became an input
+        nodes[0] = node("ReduceMax", [logits.name, "shortlist/axes"], ["shortlist/logit"])
+        graph.initializer.append(numpy_helper.from_array(np.array([2], np.int64), "shortlist/axes"))
     graph.node.extend(nodes)
     graph.initializer.append(numpy_helper.from_array(np.array([length], np.int64), "shortlist/length"))
     del graph.output[:]

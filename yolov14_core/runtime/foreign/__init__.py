@@ -1,0 +1,1 @@
+"""Detectors that are not YOLOv14, behind the same plans."""
