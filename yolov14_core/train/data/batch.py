@@ -1,7 +1,7 @@
 """What one step trains on."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -15,6 +15,7 @@ from yolov14_core.train.data.marks import CLASS, CROWD, OBJECT, SHOWN
 from yolov14_core.train.data.windows import Window
 from yolov14_core.views import VIEWS
 
+_NO_PIXELS = np.empty((0, 0, 3), np.uint8)
 _MOST_DRAWN = 16
 _OBJECT_COLOUR, _REGION_COLOUR, _TITLE_COLOUR = (0, 255, 0), (0, 0, 255), (0, 255, 255)
 
@@ -47,26 +48,36 @@ class Batch:
     """Whether the network must use its panoramic modules."""
 
     @classmethod
-    def of(cls, windows: Sequence[Window]) -> "Batch":
-        marks = np.zeros((len(windows), max(1, *(len(window.marks) for window in windows)), SHOWN + 1))
+    def of(cls, windows: Iterable[Window], count: int) -> "Batch":
+        """Each window's pixels are copied as it comes, while they are in the processor's cache."""
+        images, clean, sharp, kept = None, None, None, []
+        for index, window in enumerate(windows):
+            images = _stack(images, count, index, window.image)
+            if clean is None and window.clean is not window.image:
+                clean = _stack(None, count, index, window.clean)
+                clean.numpy()[:index] = images.numpy()[:index]
+            elif clean is not None:
+                _stack(clean, count, index, window.clean)
+            sharp = None if window.sharp is None else _stack(sharp, count, index, window.sharp)
+            kept.append(replace(window, image=_NO_PIXELS, clean=_NO_PIXELS, sharp=None))
+        assert images is not None
+        marks = np.zeros((count, max(1, *(len(window.marks) for window in kept)), SHOWN + 1))
         marks[..., CLASS] = marks[..., OBJECT] = -1
-        for rows, window in zip(marks, windows, strict=True):
+        for rows, window in zip(marks, kept, strict=True):
             rows[: len(window.marks)] = window.marks
-        table, images = torch.from_numpy(marks), _stacked([window.image for window in windows])
-        unstyled = all(window.clean is window.image for window in windows)
-        sharp = [window.sharp for window in windows if window.sharp is not None]
+        table = torch.from_numpy(marks)
         return cls(
             images=images,
-            clean=images if unstyled else _stacked([window.clean for window in windows]),
-            sharp=_stacked(sharp) if sharp else None,
+            clean=images if clean is None else clean,
+            sharp=sharp,
             boxes=table[..., :4].float(),
             classes=table[..., CLASS].long(),
             crowd=table[..., CROWD].bool(),
             objects=table[..., OBJECT].long(),
-            views=torch.tensor([VIEWS.index(window.view) for window in windows]),
-            game=torch.tensor([bool(window.game) for window in windows]),
-            labelled=torch.from_numpy(np.stack([window.labelled for window in windows])),
-            wraps=any(window.wraps for window in windows),
+            views=torch.tensor([VIEWS.index(window.view) for window in kept]),
+            game=torch.tensor([bool(window.game) for window in kept]),
+            labelled=torch.from_numpy(np.stack([window.labelled for window in kept])),
+            wraps=any(window.wraps for window in kept),
         )
 
     def to(self, device: torch.device | str) -> "Batch":
@@ -80,15 +91,14 @@ class Batch:
         return replace(self, **{name: changed.get(id(value), value) for name, value in vars(self).items()})
 
 
-def _stacked(images: Sequence[Image]) -> Tensor:
+def _stack(stack: Tensor | None, count: int, index: int, pixels: Image) -> Tensor:
     """A worker writes straight into the memory that it shares with the trainer."""
-    shape = (len(images), *images[0].shape)
-    if get_worker_info():
-        storage = torch.UntypedStorage._new_shared(math.prod(shape))
-        stack = torch.empty(0, dtype=torch.uint8).set_(storage).view(shape)
-    else:
-        stack = torch.empty(shape, dtype=torch.uint8)
-    np.stack(images, out=stack.numpy())
+    shape = (count, *pixels.shape)
+    if stack is None and get_worker_info():
+        stack = torch.empty(0, dtype=torch.uint8).set_(torch.UntypedStorage._new_shared(math.prod(shape))).view(shape)
+    elif stack is None:
+        stack = torch.from_numpy(np.empty(shape, np.uint8))
+    stack.numpy()[index] = pixels
     return stack
 
 

@@ -66,7 +66,8 @@ class Batches:
             raise IndexError(step)
         rng = np.random.default_rng([self._settings.seed, _STEP, step, self._rank])
         try:
-            return Batch.of(Step(self._studio, self._entries(step), step >= self._closing_from, rng).windows())
+            windows = Step(self._studio, self._entries(step), step >= self._closing_from, rng).windows()
+            return Batch.of(windows, self._settings.batch)
         except FrameError as error:
             raise InputError(f"A picture has changed since it was checked. {error}") from None
         finally:

@@ -6,13 +6,15 @@ from numpy.typing import NDArray
 
 from yolov14_core.picture import Image
 
+Tint = NDArray[np.float32] | None
+
 _MOST = np.array([0.1, 0.7, 0.4])
 """At full strength: radians of hue, and shares of saturation and brightness."""
 _LUMA = np.array([[0.114, 0.587, 0.299]] * 3)
 _ABOUT_GREY = np.cross(np.eye(3), np.ones(3) / np.sqrt(3))
 
 
-def draw_tint(strength: float, rng: np.random.Generator) -> NDArray[np.float32] | None:
+def draw_tint(strength: float, rng: np.random.Generator) -> Tint:
     if not strength:
         return None
     hue, saturation, brightness = strength * _MOST * rng.uniform(-1, 1, 3)
@@ -20,5 +22,5 @@ def draw_tint(strength: float, rng: np.random.Generator) -> NDArray[np.float32] 
     return np.asarray((1 + brightness) * (_LUMA + (1 + saturation) * (turn - _LUMA)), np.float32)
 
 
-def tinted(pixels: Image, tint: NDArray[np.float32] | None) -> Image:
+def tinted(pixels: Image, tint: Tint) -> Image:
     return pixels if tint is None else np.asarray(cv2.transform(pixels, tint), np.uint8)

@@ -7,6 +7,7 @@ import numpy as np
 
 from yolov14_core.picture import Image, Size
 from yolov14_core.plans.canvas import GREY
+from yolov14_core.train.data.colour import Tint
 from yolov14_core.train.data.marks import CROWD, OBJECT, Marks, cropped, moved, no_marks
 from yolov14_core.train.data.shots import Shot
 
@@ -92,9 +93,9 @@ def _crop(shot: Shot, cell: Cell, size: Size, focus: int | None, rng: np.random.
     return Piece(shot, (left, top), cell, cropped(moved(marks, x - left, y - top), x, y, x + width, y + height))
 
 
-def paint(pieces: list[Piece], size: Size, factor: int = 1) -> Image:
+def paint(pieces: list[Piece], size: Size, factor: int, tint: Tint) -> Image:
     window = np.full((size[1] * factor, size[0] * factor, 3), GREY, np.uint8)
     for piece in pieces:
         left, top, width, height = (factor * value for value in piece.cell)
-        piece.shot.paint(window[top : top + height, left : left + width], *piece.corner, factor)
+        piece.shot.paint(window[top : top + height, left : left + width], *piece.corner, factor, tint)
     return window

@@ -5,7 +5,6 @@ own pixels are drawn; the picture is first brought to the frame's resolution, wh
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -16,6 +15,7 @@ from yolov14_core.plans.pane import Pane
 from yolov14_core.render import Aerial, Fisheye, Panorama
 from yolov14_core.render.poster import Poster, Sensor, look_up
 from yolov14_core.train.data.carry import beside, enclosed, outlines_of
+from yolov14_core.train.data.colour import Tint, tinted
 from yolov14_core.train.data.marks import Marks, moved
 from yolov14_core.train.data.planning import QuietPlanner
 
@@ -25,6 +25,8 @@ _LATTICE = np.stack(np.meshgrid(*[np.linspace(0, 1, 9)] * 2), axis=-1).reshape(-
 _LESSER_PANES = 0.1
 """How often a cap or an overview is tried before the main canvas."""
 _LEAST_SIDE = 32
+_MARGIN = 3
+_MOST_ENLARGED = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,24 +40,27 @@ class PosterShot:
     marks: Marks
     closed = False
 
-    def paint(self, target: Image, left: int, top: int, factor: int) -> None:
-        source = self._as_the_frame_holds_it if factor == 1 else self.poster.image
-        across, down = np.divide(source.shape[1::-1], self.poster.image.shape[1::-1])
-        from_rays = np.array([[across, 0, -0.5], [0, down, -0.5], [0, 0, 1]]) @ np.linalg.inv(self.poster.to_rays)
+    def paint(self, target: Image, left: int, top: int, factor: int, tint: Tint) -> None:
         height, width = target.shape[:2]
         points = np.empty((-(-height // _STEP) + 1, -(-width // _STEP) + 1, 2), np.float32)
         points[..., 0] = np.arange(points.shape[1]) * (_STEP / factor) + (self.corner[0] + left)
         points[..., 1] = np.arange(points.shape[0])[:, None] * (_STEP / factor) + (self.corner[1] + top)
-        inner = np.s_[_STEP // 2 : _STEP // 2 + height, _STEP // 2 : _STEP // 2 + width]
-        coarse = look_up(self.pane.to_rays(points).astype(np.float32, copy=False), from_rays)
-        x, y = (cv2.resize(axis, None, fx=_STEP, fy=_STEP)[inner] for axis in coarse)
-        cv2.remap(source, x, y, cv2.INTER_LINEAR, target, cv2.BORDER_CONSTANT, (GREY,) * 3)
+        coarse = look_up(self.pane.to_rays(points).astype(np.float32, copy=False), np.linalg.inv(self.poster.to_rays))
 
-    @cached_property
-    def _as_the_frame_holds_it(self) -> Image:
-        image, steps = self.poster.halved_for(self.sensor)
-        width, height = np.maximum(np.rint(np.minimum(steps, 1.25) * image.shape[1::-1]), 1).astype(int).tolist()
-        return resize(image, (width, height))
+        image, steps = self.poster.halved_for(self.sensor) if factor == 1 else (self.poster.image, np.ones(2))
+        inner = np.s_[_STEP // 2 : _STEP // 2 + height, _STEP // 2 : _STEP // 2 + width]
+        spans, sides, maps = [], [], []
+        for axis, places, step in zip((1, 0), coarse, steps.tolist(), strict=True):
+            places *= image.shape[axis] / self.poster.image.shape[axis]
+            low = min(max(int(places.min()) - _MARGIN, 0), image.shape[axis] - 1)
+            high = max(min(int(places.max()) + _MARGIN, image.shape[axis]), low + 1)
+            spans.append(slice(low, high))
+            sides.append(max(1, round((high - low) * min(step, _MOST_ENLARGED))))
+            maps.append(cv2.resize((places - low) * (sides[-1] / (high - low)) - 0.5, None, fx=_STEP, fy=_STEP)[inner])
+        source = tinted(resize(image[spans[1], spans[0]], (sides[0], sides[1])), tint)
+        # OpenCV remaps four channels in half the time of three.
+        drawn = cv2.remap(cv2.cvtColor(source, cv2.COLOR_BGR2BGRA), *maps, cv2.INTER_LINEAR, borderValue=(GREY,) * 4)
+        cv2.cvtColor(drawn, cv2.COLOR_BGRA2BGR, target)
 
 
 class Rig:

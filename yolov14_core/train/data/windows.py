@@ -1,7 +1,7 @@
 """One step's windows: which pictures each shows, through which camera, and with which augmentations."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -12,7 +12,7 @@ from yolov14_core.picture import Image, Size
 from yolov14_core.plans.canvas import padded
 from yolov14_core.render import Barrel, Game
 from yolov14_core.train.data import mosaic
-from yolov14_core.train.data.colour import draw_tint, tinted
+from yolov14_core.train.data.colour import draw_tint
 from yolov14_core.train.data.library import Canvas, Library
 from yolov14_core.train.data.marks import CROWD, OBJECT, Marks, mirrored, rolled, settled
 from yolov14_core.train.data.policy import SceneAnalyser
@@ -74,14 +74,14 @@ class Step:
         self._partners: dict[tuple[int, str | None], list[int]] = {}
         self._size = self._whole_size(entries[0]) if self._settings.whole else (self._settings.size,) * 2
 
-    def windows(self) -> list[Window]:
+    def windows(self) -> Iterator[Window]:
         subjects: list[_Subject] = []
         paired = True
         for entry in self._entries:
             twin = None if paired or self._rng.random() >= self._settings.pairs else self._twin(subjects[-1])
             subjects.append(twin or self._subject(entry))
             paired = twin is not None
-        return [self._window(subject) for subject in subjects]
+        return map(self._window, subjects)
 
     def _subject(self, entry: int) -> _Subject:
         rng, settings, studio = self._rng, self._settings, self._studio
@@ -109,10 +109,10 @@ class Step:
         pieces = [piece for layer in layers for piece in layer]
         wraps = subject.look.wraps if subject.look else pieces[0].shot.closed
         shift = int(rng.integers(self._size[0])) if wraps else 0
-        flipped = rng.random() < settings.flip
+        flipped, tint = rng.random() < settings.flip, draw_tint(settings.colour, rng)
 
         def painted(factor: int) -> Image:
-            first, *second = (mosaic.paint(layer, self._size, factor) for layer in layers)
+            first, *second = (mosaic.paint(layer, self._size, factor, tint) for layer in layers)
             return np.asarray(cv2.addWeighted(first, weight, second[0], 1 - weight, 0)) if second else first
 
         def placed(pixels: Image, factor: int = 1) -> Image:
@@ -145,14 +145,14 @@ class Step:
 
     def _pieces(self, subject: _Subject) -> list[mosaic.Piece]:
         rng, size, look = self._rng, self._size, subject.look
-        tint, zoom = draw_tint(self._settings.colour, rng), self._zoom(look)
-        first = self._shot(subject.entry, look, tint, zoom)
+        zoom = self._zoom(look)
+        first = self._shot(subject.entry, look, zoom)
         if rng.random() >= self._settings.mosaic:
             return [mosaic.alone(first, size, subject.focus, rng)]
         # Rendered pictures come out small, and are better whole than quartered.
         cells = [(0, 0, *size)] if look and look.rig else mosaic.quarters(size, rng)
         return mosaic.pack(
-            first, lambda: self._shot(self._partner(subject.entry), look, tint, zoom), cells, size, subject.focus, rng
+            first, lambda: self._shot(self._partner(subject.entry), look, zoom), cells, size, subject.focus, rng
         )
 
     def _zoom(self, look: Look | None) -> float:
@@ -161,9 +161,9 @@ class Step:
         least = min(1 - amount, min(self._size) / self._settings.longer_side) if look and amount else 1 - amount
         return math.exp(self._rng.uniform(math.log(least), math.log(1 + amount)))
 
-    def _shot(self, entry: int, look: Look | None, tint: NDArray[np.float32] | None, zoom: float) -> Shot:
+    def _shot(self, entry: int, look: Look | None, zoom: float) -> Shot:
         canvas = self._canvas(entry, self._size if self._settings.whole else None)
-        pixels, marks = tinted(canvas.pixels, tint), canvas.marks
+        pixels, marks = canvas.pixels, canvas.marks
         if look is None:
             return FlatShot.scaled(pixels, marks, zoom, canvas.closed)
         if look.rig:
