@@ -1,5 +1,6 @@
 """YOLOv14 object detection for fisheye, panoramic and drone cameras."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
     from yolov14_core.detector import Detector
 
 __all__ = ["Camera", "Detections", "Detector", "Yolov14Error"]
+
+# ONNX Runtime reads this as it is imported. Otherwise it stores a device identifier and reports to Microsoft, and its
+# `disable_telemetry_events` comes too late to stop that.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:
