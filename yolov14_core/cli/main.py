@@ -11,12 +11,14 @@ from yolov14_core.errors import Yolov14Error
 from yolov14_core.printable import printable
 
 VERBS = {
+    "adapt": "teach the model one camera, from its unlabelled frames",
     "bench": "time this machine's backends, stage by stage",
     "demo": "detect in three rendered scenes",
     "detect": "detect in a picture, a folder, a video or a bag",
     "doctor": "check this machine, and name the fix for each trouble",
     "eval": "score a model against labels",
     "export": "write a model that runs without PyTorch",
+    "train": "train on labelled pictures",
 }
 
 

@@ -12,6 +12,8 @@ from yolov14_core.model.deformable import Warp
 from yolov14_core.model.head import as_cells
 
 HEAD_WIDTH = 32
+_MOST_SPELLED_OUT = 1024
+"""Cells in an area, beyond which its matrix of scores takes too much memory."""
 
 
 def area_attention(q: Tensor, k: Tensor, v: Tensor, areas: int) -> Tensor:
@@ -19,7 +21,11 @@ def area_attention(q: Tensor, k: Tensor, v: Tensor, areas: int) -> Tensor:
     batch, _, channels = v.shape
     split = (batch * areas, -1, channels // HEAD_WIDTH, HEAD_WIDTH)
     q, k, v = (part.reshape(split).transpose(1, 2) for part in (q, k, v))
-    return F.scaled_dot_product_attention(q, k, v).transpose(1, 2).reshape(batch, -1, channels)
+    if q.requires_grad and q.is_cpu and q.shape[2] <= _MOST_SPELLED_OUT:  # trains several times faster than the kernel
+        mixed = ((q * HEAD_WIDTH**-0.5) @ k.transpose(2, 3)).softmax(3) @ v
+    else:
+        mixed = F.scaled_dot_product_attention(q, k, v)
+    return mixed.transpose(1, 2).reshape(batch, -1, channels)
 
 
 def sphere_attention(q: Tensor, k: Tensor, v: Tensor, bands: int, height: int, width: int) -> Tensor:

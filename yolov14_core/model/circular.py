@@ -27,9 +27,12 @@ class CircularConv(nn.Conv2d, Wrappable):
         super().__init__(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
+        return self.convolve(x, self.weight, self.bias)
+
+    def convolve(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         margin = self.kernel_size[1] // 2
         if not (self.wrap and margin):
-            return super().forward(x)
+            return F.conv2d(x, weight, bias, self.stride, margin, groups=self.groups)
         laps = x.repeat(1, 1, 1, (margin - 1) // x.shape[3] + 1) if margin > 1 else x  # a map may be the narrower
         x = torch.cat([laps[..., -margin:], x, laps[..., :margin]], dim=-1)
-        return F.conv2d(x, self.weight, self.bias, self.stride, (margin, 0), groups=self.groups)
+        return F.conv2d(x, weight, bias, self.stride, (margin, 0), groups=self.groups)

@@ -1,5 +1,7 @@
 """The unit that nearly every layer is made of."""
 
+from typing import Any
+
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
@@ -19,8 +21,15 @@ class Conv(nn.Module):
         self.linear = linear
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.norm(self.conv(x))
+        frozen_statistics = self.training and not self.norm.training
+        x = self.conv.convolve(x, *self._folded()) if frozen_statistics else self.norm(self.conv(x))
         return x if self.linear else F.silu(x)
+
+    def _folded(self) -> tuple[Tensor, Tensor]:
+        """The same function and gradients, for a pass over the weights instead of several over the map."""
+        norm: Any = self.norm
+        scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        return self.conv.weight * scale.view(-1, 1, 1, 1), norm.bias - norm.running_mean * scale
 
     def fuse(self) -> None:
         """Fold the normalisation into the convolution, for inference."""

@@ -39,6 +39,12 @@ class Output(NamedTuple):
     sides: list[Tensor]
     logits: list[Tensor]
     pyramid: list[Tensor]
+    trunk: list[Tensor]
+    """What the backbone gives the neck."""
+    unadapted: list[Tensor]
+    """What enters `domain2` and `domain4`, and so their gates."""
+    shifts: Tensor | None
+    """The router's log 3w, batch × 3."""
 
     def decoded(self) -> tuple[Tensor, Tensor]:
         """Boxes and class logits, batch × cells × 4 and batch × cells × classes."""
@@ -83,11 +89,11 @@ class YOLOv14(nn.Module):
 
     def forward(self, images: Tensor, views: Tensor) -> Output:
         """Run on RGB in 0 to 1, whose sides are multiples of 32, with each picture's index in `VIEWS`."""
-        x = self.down2(self.down1(images))
-        x = self.down3(self.stage2(self.domain2(x) if self.domain2 else x))
+        x2 = self.down2(self.down1(images))
+        x = self.down3(self.stage2(self.domain2(x2) if self.domain2 else x2))
         b3 = self.stage3(self.view(x, views) if self.view else x)
-        x = self.stage4(self.down4(b3))
-        b4 = self.domain4(x) if self.domain4 else x
+        x4 = self.stage4(self.down4(b3))
+        b4 = self.domain4(x4) if self.domain4 else x4
         b5 = self.stage5(self.down5(b4))
 
         merged = self.merge4(_grow_and_join(b5, b4))
@@ -97,7 +103,7 @@ class YOLOv14(nn.Module):
 
         pyramid = [p3, p4, p5]
         sides, logits = self.head(pyramid)
-        if self.router:
-            shifts = self.router(pyramid)
+        shifts = self.router(pyramid) if self.router else None
+        if shifts is not None:
             logits = [level + shifts[:, index, None, None] for index, level in enumerate(logits)]
-        return Output(sides, logits, pyramid)
+        return Output(sides, logits, pyramid, [b3, b4, b5], [x2, x4], shifts)

@@ -1,0 +1,107 @@
+"""One step of training, and all the state that the next one depends on."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from yolov14_core.model.addition import Addition
+from yolov14_core.model.checkpoint import Checkpoint
+from yolov14_core.train.data import Batch
+from yolov14_core.train.graphs import Graphed
+from yolov14_core.train.hardware import Hardware
+from yolov14_core.train.inputs import Inputs
+from yolov14_core.train.objective import Objective
+from yolov14_core.train.optimise import Average, make_optimiser, schedule
+from yolov14_core.train.settings import TrainSettings
+from yolov14_core.train.start import Start, seeded
+
+_LONGEST_GRADIENT = 10.0
+
+
+class Trainer:
+    def __init__(self, start: Start, settings: TrainSettings, hardware: Hardware, steps: int, seed: int = 0) -> None:
+        self.start, self.settings, self.hardware, self.steps = start, settings, hardware, steps
+        self.done = 0
+        device = hardware.device
+        with seeded(seed):
+            self.objective = Objective(start, settings, hardware.dtype)
+        self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimiser = make_optimiser(self.objective, self._boosted(), settings, device)
+        self.average = Average(self.objective.network, settings.ema)
+        self._trained = [parameter for group in self.optimiser.param_groups for parameter in group["params"]]
+        self._scaler = torch.amp.GradScaler(device.type, 256.0, enabled=hardware.precision == "fp16")
+        self._forward = DistributedDataParallel(self.objective) if hardware.world > 1 else self.objective
+        self._graphed = Graphed(self._learn, device) if device.type == "cuda" and hardware.world == 1 else None
+        self._rows = 1
+        self._names: list[str] = []
+        self._terms: list[Tensor] = []
+
+    def step(self, batch: Batch) -> None:
+        """On a GPU this returns before the step is done."""
+        share = schedule(self.done, self.steps, self.settings)
+        for group in self.optimiser.param_groups:
+            group["lr"].fill_(group["peak"] * share)
+        rows = max(batch.classes.shape[1], 1)
+        if self._graphed:
+            while self._rows < max(rows, 64):  # each number of rows needs its own graph, so it only ever doubles
+                self._rows *= 2
+            terms = self._graphed(Inputs.of(batch, self._rows), batch.wraps)
+        else:
+            terms = self._learn(Inputs.of(batch, rows).to(self.hardware.device), batch.wraps)
+        self._terms.append(terms.clone())
+        self.average.update(self.done)
+        self.done += 1
+
+    def losses(self) -> dict[str, float]:
+        """The mean of each term over the steps since the last call, and over the processes."""
+        means = self.hardware.mean(torch.stack(self._terms).mean(0))
+        self._terms.clear()
+        return dict(zip(self._names, means.tolist(), strict=True))
+
+    def checkpoint(self) -> Checkpoint:
+        """The averaged weights, on the CPU."""
+        return self.start.with_weights(self.average.weights)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "done": self.done,
+            "weights": {name: module.state_dict() for name, module in self._learners().items()},
+            "average": self.average.weights,
+            "optimiser": self.optimiser.state_dict()["state"],
+            "scaler": self._scaler.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Before the first step. The state may come from another device or precision."""
+        self.done = state["done"]
+        for name, module in self._learners().items():
+            module.load_state_dict(state["weights"][name])
+        self.average.load(state["average"])
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state["optimiser"]})
+        if state["scaler"]:
+            self._scaler.load_state_dict(state["scaler"])
+
+    def _learn(self, inputs: Inputs, wraps: bool) -> Tensor:
+        self.optimiser.zero_grad()
+        named = self._forward(inputs, wraps)
+        self._names, terms = list(named), torch.stack(list(named.values()))
+        # YOLO's learning rates are for the sum over a batch's pictures.
+        self._scaler.scale(terms.sum() * (len(inputs.images) * self.hardware.world)).backward()
+        self._scaler.unscale_(self.optimiser)
+        nn.utils.clip_grad_norm_(self._trained, _LONGEST_GRADIENT, foreach=True)
+        self._scaler.step(self.optimiser)
+        self._scaler.update()
+        return terms.detach()
+
+    def _learners(self) -> dict[str, nn.Module]:
+        return {name: module for name, module in self.objective.named_children() if name != "teacher"}
+
+    def _boosted(self) -> list[nn.Parameter]:
+        """What starts from nothing."""
+        network, adversary = self.objective.network, self.objective.adversary
+        modules: list[nn.Module] = [module for module in network.modules() if isinstance(module, Addition)]
+        modules += [adversary] if adversary else []
+        modules += [] if all(self.start.known) else [network.head.classes]
+        return [parameter for module in modules for parameter in module.parameters()]
