@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _PARTIAL = ".partial-"
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _ABANDONED = 3600.0
 """Seconds without a write."""
 
@@ -23,6 +24,10 @@ def atomic_path(path: Path) -> Iterator[Path]:
         with partial.open("rb") as written:
             os.fsync(written.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno in _FULL:  # A failed write names no file.
+            error.filename = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -125,3 +125,14 @@ def test_without_a_connection_the_error_says_where_to_put_the_file(monkeypatch, 
             Detector()
         path.write_bytes(CONTENT)
         assert fetch_published("yolov14n") == path
+
+
+def test_a_name_server_that_never_answers_counts_against_the_same_patience(mirror, monkeypatch):
+    def look_up(*_):
+        mirror.over.wait(30)
+        raise socket.gaierror("Temporary failure in name resolution")
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    monkeypatch.setattr(published, "PATIENCE", 0.2)
+    with pytest.raises(ModelError, match="name server timed out"):
+        fetch_published("yolov14n")

@@ -55,7 +55,9 @@ class _Writer:
         with opencv_name(partial) as name:
             self._writer = cv2.VideoWriter(name, cv2.VideoWriter.fourcc(*"mp4v"), _storable(fps), self._size)
         if not self._writer.isOpened():
-            raise Yolov14Error(f"{path} cannot be written: this OpenCV has no MPEG-4 encoder for {width}×{height}.")
+            raise Yolov14Error(
+                f"{path} cannot be written: the disk is full, or OpenCV has no MPEG-4 encoder for {width}×{height}."
+            )
 
     def write(self, bgr: Image) -> None:
         self._writer.write(resize(bgr, self._size))

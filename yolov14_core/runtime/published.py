@@ -3,12 +3,14 @@
 import hashlib
 import logging
 import os
+import threading
 from http.client import HTTPException
 from pathlib import Path
-from typing import NamedTuple
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
 
 from yolov14_core.errors import ModelError
-from yolov14_core.files import atomic_path
+from yolov14_core.files import atomic_path, remove_abandoned
 from yolov14_core.runtime.cache import cache_root
 
 log = logging.getLogger(__name__)
@@ -41,6 +43,7 @@ def fetch_published(name: str) -> Path:
         return path
     url = f"{(os.environ.get('YOLOV14_WEIGHTS_URL') or PUBLISHER).rstrip('/')}/{published.file}"
     log.info("Downloading %s (%.0f MB, AGPL-3.0) from %s", name, published.size / 1e6, url)
+    remove_abandoned(path.parent)
     try:
         with atomic_path(path) as partial:
             _download(url, partial, published)
@@ -57,14 +60,40 @@ def _is_genuine(path: Path, published: Published) -> bool:
     return hashlib.sha256(path.read_bytes()).hexdigest() == published.sha256
 
 
-def _download(url: str, path: Path, published: Published) -> None:
-    from urllib.request import urlopen
+def _open(url: str) -> Any:
+    """A socket's timeout covers neither the look-up of a name nor the sum over its addresses, so a thread waits."""
+    from urllib.request import HTTPRedirectHandler, build_opener
 
+    answers: SimpleQueue[Any] = SimpleQueue()
+
+    class Redirects(HTTPRedirectHandler):
+        def redirect_request(self, *arguments: Any) -> Any:
+            answers.put(None)  # The next server has its own time to answer.
+            return super().redirect_request(*arguments)
+
+    def ask() -> None:
+        try:
+            answers.put(build_opener(Redirects).open(url, timeout=PATIENCE))
+        except Exception as error:
+            answers.put(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    try:
+        while (answer := answers.get(timeout=PATIENCE)) is None:
+            pass
+    except Empty:
+        raise TimeoutError(f"the server or its name server timed out after {PATIENCE:g} s") from None
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
+
+
+def _download(url: str, path: Path, published: Published) -> None:
     from rich.console import Console
     from rich.progress import wrap_file
 
     with (
-        urlopen(url, timeout=PATIENCE) as response,
+        _open(url) as response,
         wrap_file(response, published.size, description=published.file, console=Console(stderr=True)) as source,
         path.open("wb") as target,
     ):

@@ -1,7 +1,7 @@
 """From the exported graph to one with a fixed shape and view. It needs no PyTorch."""
 
-import tempfile
-from pathlib import Path
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -26,16 +26,18 @@ def specialise(exported: onnx.ModelProto, variant: Variant) -> onnx.ModelProto:
 
 
 def fold_constants(model: onnx.ModelProto) -> onnx.ModelProto:
-    with tempfile.TemporaryDirectory() as folder:
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = (
-            onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        )  # standard operators only
-        options.optimized_model_filepath = str(Path(folder) / "folded.onnx")
-        options.log_severity_level = 3
-        options.intra_op_num_threads = 1
-        onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-        folded = onnx.load(options.optimized_model_filepath)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC  # standard operators only
+    options.log_severity_level = 3
+    options.intra_op_num_threads = 1
+    # ONNX Runtime gives the result only to a file. A pipe works on a full or read-only disk too.
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as pipe, ThreadPoolExecutor(1) as pool:
+        with os.fdopen(writing, "wb"):
+            written = pool.submit(pipe.read)
+            options.optimized_model_filepath = f"/dev/fd/{writing}"
+            onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        folded = onnx.load_from_string(written.result())
     del folded.opset_import[:]
     folded.opset_import.extend(model.opset_import)
     return folded
