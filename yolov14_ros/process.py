@@ -12,14 +12,18 @@ import yaml
 
 @contextmanager
 def node_process(
-    parameters: Mapping[str, Any], namespace: str = "/", ros_args: Sequence[str] = (), **options: Any
+    parameters: Mapping[str, Any],
+    namespace: str = "/",
+    ros_args: Sequence[str] = (),
+    prefix: Sequence[str] = (),
+    **options: Any,
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """`options` go to `Popen`. The process is stopped on the way out."""
+    """`prefix` is a command to run it under, and `options` go to `Popen`. The process is stopped on the way out."""
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
         yaml.safe_dump({"/**": {"ros__parameters": dict(parameters)}}, file)
         file.flush()
         arguments = ["--ros-args", "-r", f"__ns:={namespace}", "--params-file", file.name, *ros_args]
-        process = subprocess.Popen([sys.executable, "-m", "yolov14_ros", *arguments], **options)
+        process = subprocess.Popen([*prefix, sys.executable, "-m", "yolov14_ros", *arguments], **options)
         try:
             yield process
         finally:

@@ -4,6 +4,8 @@ rclpy's executor rebuilds its wait set for every message, which takes half a mil
 a core for one IMU. Here one wait set serves until a timer or a service is due, and only those go to the executor.
 """
 
+import logging
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
@@ -11,6 +13,11 @@ from typing import Any
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
+from rclpy.subscription import Subscription
+
+log = logging.getLogger(__name__)
+
+_REPEAT = 5.0
 
 
 def spin(node: Node, stop: Callable[[], bool]) -> None:
@@ -20,15 +27,16 @@ def spin(node: Node, stop: Callable[[], bool]) -> None:
     """
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    complained: dict[str, float] = {}
     try:
         while not stop():
-            _take_messages(node)
+            _take_messages(node, complained)
             executor.spin_once(0)
     finally:
         executor.shutdown()
 
 
-def _take_messages(node: Node) -> None:
+def _take_messages(node: Node, complained: dict[str, float]) -> None:
     subscriptions, timers, services = list(node.subscriptions), list(node.timers), list(node.services)
     entities: list[Any] = [node.context, *subscriptions, *timers, *services]
     with ExitStack() as in_use:
@@ -48,8 +56,19 @@ def _take_messages(node: Node) -> None:
             waiting.wait(-1)
             ready = waiting.get_ready_entities("subscription")
             for subscription in subscriptions:
-                handle = subscription.handle
-                if handle.pointer in ready and (taken := handle.take_message(subscription.msg_type, subscription.raw)):
-                    subscription.callback(taken[0])
+                if subscription.handle.pointer in ready:
+                    _take(subscription, complained)
             if waiting.get_ready_entities("timer") or waiting.get_ready_entities("service"):
                 return
+
+
+def _take(subscription: Subscription, complained: dict[str, float]) -> None:
+    """One message that cannot be read or handled must not end the service to every camera."""
+    try:
+        if taken := subscription.handle.take_message(subscription.msg_type, subscription.raw):
+            subscription.callback(taken[0])
+    except Exception:
+        topic, now = subscription.topic_name, time.monotonic()
+        if now - complained.get(topic, -_REPEAT) >= _REPEAT:
+            complained[topic] = now
+            log.exception("Dropped a message of %s.", topic)

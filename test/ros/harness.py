@@ -60,11 +60,11 @@ class Robot:
         self._clients = {}
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
-    def start(self, ros_args=(), env=None, **parameters):
+    def start(self, ros_args=(), env=None, prefix=(), **parameters):
         """A double underscore in a name stands for a dot."""
         parameters = {"weights": str(self.weights)} | {k.replace("__", "."): v for k, v in parameters.items()}
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "env": env}
-        self.process = self._stack.enter_context(node_process(parameters, self.namespace, ros_args, **options))
+        self.process = self._stack.enter_context(node_process(parameters, self.namespace, ros_args, prefix, **options))
         self._reader = threading.Thread(target=lambda: [self._lines.append(line) for line in self.process.stdout])
         self._reader.start()
         return self
