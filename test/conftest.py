@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from yolov14_core.demo.weights import STAND_IN
+from yolov14_core.errors import ModelError
+from yolov14_core.runtime.network import find_model
 from yolov14_core.runtime.store import StoredModel
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -32,6 +35,16 @@ def data(shared):
 @pytest.fixture(scope="session")
 def weights(shared):
     return shared / "weights" / "yolo12n-8bit.pt"
+
+
+@pytest.fixture(scope="session")
+def hub_weights():
+    """DETR. Where the tests have no network, scripts/test has fetched it beforehand."""
+    try:
+        find_model(STAND_IN)
+    except ModelError as error:
+        pytest.skip(str(error))
+    return STAND_IN
 
 
 @pytest.fixture(scope="session")

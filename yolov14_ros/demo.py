@@ -22,9 +22,11 @@ from yolov14_core.camera.lenses import KannalaBrandt, Pinhole
 from yolov14_core.cli.options import add_settings, given_settings
 from yolov14_core.demo.scenes import Scene, scenes
 from yolov14_core.demo.show import add_output, show
+from yolov14_core.demo.weights import with_reachable_weights
 from yolov14_core.detection_messages import detections_from_message
 from yolov14_core.errors import Yolov14Error
 from yolov14_core.live import transport
+from yolov14_core.runtime.foreign.hub import PREFIX
 from yolov14_core.runtime.machine import has_nvidia_gpu, is_installed
 from yolov14_core.settings import ModelSettings
 from yolov14_core.sources.messages import picture_from_message
@@ -116,7 +118,12 @@ def play(settings: Mapping[str, Any], output: Path) -> None:
 
 def _would_build_engines(settings: Mapping[str, Any]) -> bool:
     """The node would take minutes over each of the scenes' canvases, for a few frames."""
-    return has_nvidia_gpu() and is_installed("tensorrt") and not str(settings.get("weights")).endswith(".engine")
+    weights = str(settings.get("weights"))
+    return (
+        has_nvidia_gpu()
+        and is_installed("tensorrt")
+        and not (weights.endswith(".engine") or weights.startswith(PREFIX))
+    )
 
 
 def _check(detector: "subprocess.Popen[bytes]", deadline: float) -> None:
@@ -137,7 +144,7 @@ def main() -> None:
     transport.apply()
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
-        play(given_settings(args), args.output)
+        play(with_reachable_weights(given_settings(args)), args.output)
     except (Yolov14Error, OSError) as error:
         sys.exit(f"demo: {error}")
     except KeyboardInterrupt:

@@ -4,7 +4,7 @@ The README's picture: python -m yolov14_core.demo.comparison docs/before_after.j
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
@@ -14,18 +14,17 @@ from yolov14_core.demo.scenes import Scene, scenes
 from yolov14_core.demo.show import save
 from yolov14_core.picture import ArrayPicture, Image
 from yolov14_core.plans import Planner
+from yolov14_core.plans.plan import Rendering
 
 _CELL = (460, 300)
 _PAPER = (255, 255, 255)
 
 
-def comparison(shown: Sequence[Scene]) -> Image:
+def comparison(shown: Sequence[Scene], renderings: Iterable[Rendering]) -> Image:
     columns = []
-    for scene in shown:
-        picture = ArrayPicture(scene.image)
-        canvases = Planner().plan(scene.camera, picture).render(picture, scene.gravity).canvases
+    for scene, rendering in zip(shown, renderings, strict=True):
         before = _cell(scene.image, f"{scene.name.capitalize()}: the camera's frame")
-        columns.append(np.vstack([before, _cell(_stacked(canvases), "What the network sees")]))
+        columns.append(np.vstack([before, _cell(_stacked(rendering.canvases), "What the network sees")]))
     return np.hstack(columns)
 
 
@@ -50,5 +49,11 @@ def _centred(image: Image, width: int, height: int) -> Image:
     return sheet
 
 
+def _rendered(scene: Scene) -> Rendering:
+    picture = ArrayPicture(scene.image)
+    return Planner().plan(scene.camera, picture).render(picture, scene.gravity)
+
+
 if __name__ == "__main__":
-    save(comparison(scenes()), Path(sys.argv[1]))
+    shown = scenes()
+    save(comparison(shown, map(_rendered, shown)), Path(sys.argv[1]))
