@@ -2,11 +2,15 @@
 
 import logging
 import time
+from collections.abc import Callable
+from typing import cast
 
 from yolov14_core.errors import ModelError
+from yolov14_core.picture import Image
 from yolov14_core.runtime import selfcheck
 from yolov14_core.runtime.backends.protocol import OnDevice, Runner, StaleError
 from yolov14_core.runtime.cache import digest
+from yolov14_core.runtime.candidates import Cells
 from yolov14_core.runtime.machine import fingerprint, usable_cores
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.targets import Target
@@ -56,6 +60,10 @@ class Builder:
         reference = dense_runner(self._model.specialised(variant).SerializeToString(), usable_cores())
         canvas = selfcheck.probe_canvas(variant)
         selfcheck.check(runner(canvas), reference(canvas))
+        if self.target.precision == "mixed" and variant == self._model.card.course:  # which every model runs first
+            from yolov14_core.runtime.mixed import check_ranges
+
+            check_ranges(variant, cast(Callable[[Image], Cells], runner), reference)
 
     def _entry(self, variant: Variant, suffix: str | None = None) -> str:
         """The cache's folder stands for the weights and our code, and so for the graph."""

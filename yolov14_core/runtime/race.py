@@ -19,7 +19,7 @@ _CLEAR_WIN = 1.3
 
 
 def race(model: StoredModel, targets: list[Target]) -> list[Target]:
-    """Return the targets that pass the self-check, the fastest first.
+    """Return the targets that do not fail the self-check, the fastest first.
 
     The result is cached, and a robot's first start is its busiest moment. So the measure is the CPU time of one stream
     among several, which has few threads or one and so hardly depends on what else runs.
@@ -27,6 +27,8 @@ def race(model: StoredModel, targets: list[Target]) -> list[Target]:
     runners: dict[Target, Runner] = {}
     failures: dict[Target, str] = {}
     for target in targets:
+        if any(passed.library == target.library and passed.precision == "mixed" for passed in runners):
+            continue  # it cannot win, and is checked if it is ever needed
         builder = None
         try:
             builder = Builder(model, target)
@@ -48,4 +50,4 @@ def race(model: StoredModel, targets: list[Target]) -> list[Target]:
         "CPU time for a frame: %s.", ", ".join(f"{target} {seconds * 1e3:.1f} ms" for target, seconds in best.items())
     )
     winner = next(target for target in runners if best[target] <= _CLEAR_WIN * min(best.values()))
-    return [winner, *(target for target in runners if target != winner)]
+    return [winner, *(target for target in targets if target != winner and target not in failures)]

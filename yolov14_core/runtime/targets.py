@@ -43,6 +43,7 @@ TARGETS = (
     Target("torch", "TorchCuda", "fp16", on_gpu=True),
     Target("torch", "TorchCuda", "fp32", on_gpu=True),
     Target("openvino", "OpenVino", "int8"),
+    Target("openvino", "OpenVino", "mixed"),
     Target("openvino", "OpenVino", "bf16"),
     Target("openvino", "OpenVino", "fp16"),
     Target("openvino", "OpenVino", "fp32"),
@@ -98,6 +99,8 @@ def obstacle(target: Target, model: StoredModel, backend: str) -> str | None:
         return "there is no NVIDIA GPU"
     if not is_installed(target.library):
         return f"the Python package {target.library} is not installed"
+    if target.precision == "mixed" and model.card.is_foreign:
+        return "it is for YOLOv14 models only"
     if target.library == "torch" and model.is_exported:
         return "it needs a .safetensors or .pt file, not an exported model"
     if target.library == "torch" and not target.on_gpu and backend == "auto":

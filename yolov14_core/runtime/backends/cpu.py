@@ -56,17 +56,12 @@ class CpuBackend(ABC):
     def compile(self, variant: Variant) -> bytes:
         from yolov14_core.runtime.box_stage import split_off_boxes
         from yolov14_core.runtime.graph import Graph
-        from yolov14_core.runtime.quantise import CPU, insert_quantisers
-        from yolov14_core.runtime.upsampling import convolve_before_upsampling
 
         graph = Graph(self._model.specialised(variant))
         if self._model.card.is_foreign:  # the rewrites know our own graph only
             return self._compile_first(graph)
         second = split_off_boxes(graph).SerializeToString()
-        if self._precision == "int8":
-            insert_quantisers(graph, self._model.card.ranges, CPU)
-        else:
-            convolve_before_upsampling(graph)
+        self._rewrite(graph)
         return len(second).to_bytes(_LENGTH_BYTES, "little") + second + self._compile_first(graph)
 
     def load(self, variant: Variant, compiled: bytes, streams: int) -> list[Runner]:
@@ -78,3 +73,18 @@ class CpuBackend(ABC):
             Neighbourhoods(variant),
         )
         return [neighbourhoods.runner(first, second) for first in self._load_first(compiled[end:], streams)]
+
+    def _rewrite(self, graph: "Graph") -> None:
+        """Make the first stage of our own network faster."""
+        from yolov14_core.runtime import mixed
+        from yolov14_core.runtime.quantise import CPU, by_tensor, insert_quantisers, quantisable
+        from yolov14_core.runtime.rewrites import attention, pooling, upsampling
+
+        is_mixed, statistics = self._precision == "mixed", None
+        if is_mixed or self._precision == "int8":
+            statistics = by_tensor(graph, mixed.generic_ranges(self._model) if is_mixed else self._model.card.ranges)
+        upsampling.convolve_before_upsampling(graph)
+        attention.fold_attention_scales(graph)
+        pooling.pool_maps_for_the_router(graph)
+        if statistics:
+            insert_quantisers(graph, (mixed.in_integers if is_mixed else quantisable)(graph), statistics, CPU)

@@ -1,6 +1,7 @@
 """OpenVINO on the CPU."""
 
 import io
+import platform
 import sys
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -32,11 +33,21 @@ class OpenVino(CpuBackend):
     def __init__(self, model: StoredModel, precision: str) -> None:
         super().__init__(model, precision)
         abilities = _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        if precision.upper() not in abilities:
+        self._is_wide = "BF16" in abilities and platform.machine() in ("x86_64", "AMD64")
+        """Whether it has AVX-512, with dot products of bytes that cannot saturate."""
+        if not (self._is_wide if precision == "mixed" else precision.upper() in abilities):
             raise ModelError(f"this CPU has no {precision} arithmetic")
         floats = _TYPES.get(precision, "bf16" if "BF16" in abilities else "f32")
         # Pinned threads would stall whenever another node of the robot sits on their core.
         self._config = {"INFERENCE_PRECISION_HINT": floats, "ENABLE_CPU_PINNING": False}
+
+    def _rewrite(self, graph: "Graph") -> None:
+        from yolov14_core.runtime.rewrites import attention, narrow
+
+        super()._rewrite(graph)
+        attention.transpose_keys_as_maps(graph)
+        if self._is_wide:
+            narrow.pair_narrow_outputs(graph)
 
     def _compile_first(self, graph: "Graph") -> bytes:
         for node in graph.nodes():

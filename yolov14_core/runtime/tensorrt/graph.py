@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from yolov14_core.runtime import shortlist
 from yolov14_core.runtime.graph import Graph
-from yolov14_core.runtime.quantise import SYMMETRIC, Ranges, insert_quantisers, quantisable
+from yolov14_core.runtime.quantise import SYMMETRIC, Ranges, by_tensor, insert_quantisers, quantisable
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.tensorrt.half import delicate_tensors, to_half
 from yolov14_core.runtime.variant import Variant
@@ -42,7 +42,7 @@ def _quantised(model: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
     """
     graph = Graph(model)
     convolutions = quantisable(graph)
-    insert_quantisers(graph, ranges, SYMMETRIC)
+    insert_quantisers(graph, convolutions, by_tensor(graph, ranges), SYMMETRIC)
     whole = np.array(1, np.float32), np.array(0, np.int8)
     for conv in convolutions:
         if graph.producers[conv.input[0]].op_type != "DequantizeLinear":

@@ -15,6 +15,9 @@ def convolve_before_upsampling(graph: Graph) -> None:
         upsample = graph.producers[join.input[0]]
         if upsample.op_type == "Resize":
             weight, channels = graph.constants[conv.input[1]], graph.shapes[upsample.input[0]][1]
-            coarse = graph.add_like(conv, upsample.input[0], weight[:, :channels])
-            fine = graph.add_like(conv, join.input[1], weight[:, channels:], conv.input[2])
+            halves = {f"{conv.input[1]}.coarse": weight[:, :channels], f"{conv.input[1]}.fine": weight[:, channels:]}
+            graph.constants.update(halves)
+            coarse_weight, fine_weight = halves
+            coarse = graph.add_like(conv, upsample.input[0], coarse_weight)
+            fine = graph.add_like(conv, join.input[1], fine_weight, conv.input[2])
             graph.replace(conv.output[0], graph.add("Add", fine, graph.add_like(upsample, coarse, *upsample.input[1:])))

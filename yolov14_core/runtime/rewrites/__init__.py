@@ -1,0 +1,1 @@
+"""Changes to a specialised graph that make it faster on a CPU, and leave what it computes as it is."""
