@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from yolov14_core.picture import Size
 from yolov14_core.sources.files import FilePicture, by_name, is_picture
 
 SPLIT_NAMES = {"train": ("train",), "val": ("val", "valid", "validation"), "test": ("test",)}
+_MOST_FAULTS = 100
 MOST_MIB = 2048
 """Of one file. COCO's training labels take under 500."""
 
@@ -118,6 +119,22 @@ class LabelFiles:
         if spare and all_pictures_seen:
             notes.append(f"Label files with no picture, left out: {some(spare)}.")
         return tuple(notes)
+
+
+def read_each(
+    pictures: Iterable[Path], read: Callable[[FilePicture], list[Row]]
+) -> list[tuple[FilePicture, list[Row]]]:
+    """Each picture with its labels. The error names every broken label file, so that all can be mended at once."""
+    labelled, faults = [], []
+    for picture in map(FilePicture, pictures):
+        try:
+            labelled.append((picture, read(picture)))
+        except InputError as error:
+            faults.append(str(error))
+    if faults:
+        more = [f"{len(faults) - _MOST_FAULTS} more label files are broken."] if len(faults) > _MOST_FAULTS else []
+        raise InputError("\n".join([*dict.fromkeys(faults[:_MOST_FAULTS]), *more]))
+    return labelled
 
 
 def make_samples(labelled: Sequence[tuple[FilePicture, Sequence[Row]]]) -> list[Sample]:

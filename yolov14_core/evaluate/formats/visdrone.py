@@ -4,9 +4,18 @@ import re
 from pathlib import Path
 
 from yolov14_core.errors import InputError
-from yolov14_core.evaluate.formats.files import LabelFiles, corners, entries, lines, make_samples, naming, numbers
+from yolov14_core.evaluate.formats.files import (
+    LabelFiles,
+    corners,
+    entries,
+    lines,
+    make_samples,
+    naming,
+    numbers,
+    read_each,
+)
 from yolov14_core.evaluate.labelled import ANY_CLASS, LabelledSet, Row
-from yolov14_core.sources.files import FilePicture, list_pictures
+from yolov14_core.sources.files import list_pictures
 
 CLASSES = ("pedestrian", "people", "bicycle", "car", "van", "truck", "tricycle", "awning-tricycle", "bus", "motor")
 _IGNORED_REGION, _OTHERS = 0, 11
@@ -21,7 +30,7 @@ def read_visdrone(folder: Path, images: Path | None = None) -> LabelledSet:
             "For YOLO labels, give their data.yaml."
         )
     label_files = LabelFiles()
-    labelled = [(FilePicture(path), _read_rows(label_files.find(path, folder))) for path in pictures]
+    labelled = read_each(pictures, lambda picture: _read_rows(label_files.find(picture.path, folder)))
     name = folder.parent.name if folder.name.lower() == "annotations" else folder.name
     return LabelledSet(name, CLASSES, make_samples(labelled), (*pictures, *label_files.files()), label_files.notes())
 

@@ -16,6 +16,7 @@ from yolov14_core.evaluate.formats.files import (
     naming,
     numbers,
     pictures_under,
+    read_each,
     size_of,
 )
 from yolov14_core.evaluate.labelled import LabelledSet, Row, some
@@ -35,10 +36,12 @@ def read_yolo(path: Path, split: str = "val") -> LabelledSet:
     if not pictures:
         raise InputError(f"{path}: there are no pictures in {some(sources)}.")
     label_files = LabelFiles()
-    labelled = []
-    for picture in map(FilePicture, pictures):
+
+    def rows_of(picture: FilePicture) -> list[Row]:
         file = label_files.find(picture.path, *_label_folders(picture.path))
-        labelled.append((picture, _read_rows(file, picture, names, "kpt_shape" in document) if file else []))
+        return _read_rows(file, picture, names, "kpt_shape" in document) if file else []
+
+    labelled = read_each(pictures, rows_of)
     return LabelledSet(
         f"{path.parent.name} ({split})",
         tuple(names.values()),
