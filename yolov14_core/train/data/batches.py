@@ -97,10 +97,13 @@ class Batches:
                 batches = iter(loader)
             finally:
                 cv2.setNumThreads(threads)
-        for batch in batches:
-            if isinstance(batch, InputError):
-                raise batch
-            yield batch
+        try:
+            for batch in batches:
+                if isinstance(batch, InputError):
+                    raise batch
+                yield batch
+        finally:
+            del batches  # Which ends the workers. A traceback would keep them.
 
     def _entries(self, step: int) -> list[int]:
         """An epoch's last batch is filled up from its first."""
