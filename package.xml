@@ -21,6 +21,7 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <!-- The launch files import these with the system's Python. The inference libraries come from pip. -->
   <exec_depend>python3-numpy</exec_depend>

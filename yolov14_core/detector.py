@@ -3,24 +3,29 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from yolov14_core.camera import Camera, CameraSettings
 from yolov14_core.detections import Detections
 from yolov14_core.errors import FrameError, SettingError, suggest
 from yolov14_core.frame import Frame
+from yolov14_core.locating import locate
 from yolov14_core.overlap import suppress
-from yolov14_core.picture import DecodedOnce, Image, Picture, as_picture
+from yolov14_core.picture import DecodedOnce, Image, Picture, Size, as_picture
 from yolov14_core.plans import Planner
 from yolov14_core.plans.plan import Plan, Rendering
 from yolov14_core.runtime.candidates import Candidates
 from yolov14_core.runtime.network import open_model, start_network
 from yolov14_core.runtime.variant import Variant
 from yolov14_core.settings import ModelSettings, reject_unknown
+from yolov14_core.situation import Situation
+from yolov14_core.tracking import WEAKEST, Trackers
 
 
 @dataclass
@@ -32,6 +37,12 @@ class Job:
     settings: ModelSettings
     """As they were when the frame arrived."""
     candidates: list[Candidates] = field(default_factory=list)
+    size: Size | None = None
+
+    @property
+    def lowest_score(self) -> float:
+        """Tracking has a use for boxes that are too weak to report."""
+        return min(self.settings.confidence, WEAKEST) if self.settings.track else self.settings.confidence
 
     @property
     def variants(self) -> list[Variant]:
@@ -59,7 +70,8 @@ class Detector:
         self.settings = self._with_known_classes(wanted)
         self.streams = wanted.streams or 1
         self._engine = start_network(model, wanted.backend, wanted.precision, self.streams)
-        self._planner = Planner()
+        self._planner = Planner(model.card.intake)
+        self._trackers = Trackers()
 
     @property
     def backend(self) -> str:
@@ -76,7 +88,7 @@ class Detector:
         self._engine.brief = True
 
     def update(self, **settings: Any) -> None:
-        """Change `confidence`, `iou` or `classes`. If any value is wrong, nothing changes."""
+        """Change `confidence`, `iou`, `classes` or `track`. If any value is wrong, nothing changes."""
         reject_unknown(settings, ModelSettings, CameraSettings)
         live = [name for name, spec in ModelSettings.specs().items() if spec.live]
         if fixed := [name for name in settings if name not in live]:
@@ -84,13 +96,36 @@ class Detector:
         self.settings = self._with_known_classes(replace(self.settings, **settings))
 
     def __call__(
-        self, image: Image | Picture, camera: Camera | None = None, gravity: tuple[float, float, float] | None = None
+        self,
+        image: Image | Picture,
+        camera: Camera | None = None,
+        gravity: tuple[float, float, float] | None = None,
+        *,
+        stamp: float | None = None,
+        orientation: ArrayLike | None = None,
+        height: float | None = None,
+        depth: NDArray[Any] | None = None,
+        fix: tuple[float, float] | None = None,
     ) -> Detections:
-        """Detect in one BGR image. `gravity` is down in the optical frame, if it differs from the camera's mount."""
-        return self._complete(self.prepare(image, camera, gravity))
+        """Detect in one BGR image, then track and locate as far as the settings and the arguments allow.
+
+        `gravity` is down in the optical frame, if it differs from the camera's mount. `stamp` is in seconds; without
+        one, each call is a tick of `fps`. The other arguments are those of `Situation`.
+        """
+        camera, situation = camera or self.camera, Situation.given(orientation, height, depth, fix, gravity)
+        # The planner keeps what it is given, and the trackers go by which cameras the caller still holds.
+        planned = copy(camera) if self.settings.track else camera
+        found = self._complete(self.prepare(image, planned, situation.down))
+        if found.weak is not None:
+            with self._trackers.lock:
+                found = self._trackers.of_camera(camera).follow(found, stamp, situation.orientation)
+        return locate(found, camera, situation)
 
     def stream(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Detections | FrameError]]:
-        """Detect in many frames, in order, overlapping their work. A frame that cannot be decoded yields its error."""
+        """Detect in many frames, in order, overlapping their work. A frame that cannot be decoded yields its error.
+
+        With `track`, each source has its own tracks, which carry on from one call to the next.
+        """
 
         def begin(frame: Frame) -> Job | Detections | FrameError:
             try:
@@ -103,7 +138,7 @@ class Detector:
             frame, begun = pending.popleft()
             result = begun.result()
             # Compiling can take minutes, so it happens on this thread, where Ctrl-C can stop it.
-            return frame, self._complete(result) if isinstance(result, Job) else result
+            return frame, self._place(frame, self._complete(result) if isinstance(result, Job) else result)
 
         workers = self.streams + 1  # one decodes while the others fill the network
         pending: deque[tuple[Frame, Future[Job | Detections | FrameError]]] = deque()
@@ -133,7 +168,7 @@ class Detector:
         """The first of a call's three steps: decode the frame and render its canvases."""
         picture = DecodedOnce(as_picture(image))
         plan = self._planner.plan(camera or self.camera, picture)
-        return Job(plan, plan.render(picture, gravity), self.settings)
+        return Job(plan, plan.render(picture, gravity), self.settings, size=picture.size)
 
     def is_compiled(self, job: Job) -> bool:
         """Whether `infer` would start at once. The first canvas of each shape takes seconds, or less from the cache."""
@@ -149,16 +184,36 @@ class Detector:
         classes = job.settings.classes
         wanted = np.array([name in classes for name in self.names]) if classes else None
         job.candidates = [
-            self._engine.run(variant, canvas, job.settings.confidence, wanted)
+            self._engine.run(variant, canvas, job.lowest_score, wanted)
             for variant, canvas in zip(job.variants, job.rendering.canvases, strict=True)
         ]
 
     def finish(self, job: Job) -> Detections:
-        """The third step: suppress duplicates, and map the boxes back to the frame."""
+        """The third step: suppress duplicates, and map the boxes back to the frame. It neither tracks nor locates."""
         found = [self._suppress(candidates, job) for candidates in job.candidates]
-        merged = job.rendering.project_back(found, job.settings.iou)
+        merged = replace(job.rendering.project_back(found, job.settings.iou), lens=job.plan.lens, size=job.size)
         weak = merged.scores < job.settings.confidence  # merging lowers the score of a box that a canvas cut off
+        if job.settings.track:
+            return replace(merged.select(~weak), weak=merged.select(weak & (merged.scores >= job.lowest_score)))
         return merged.select(~weak) if weak.any() else merged
+
+    def _place(self, frame: Frame, found: Detections | FrameError) -> Detections | FrameError:
+        """Track and locate. Frames must come in order."""
+        camera = frame.camera or self.camera
+        if isinstance(found, FrameError):
+            if self.settings.track:
+                with self._trackers.lock:
+                    self._trackers.of_source(frame.source, camera).skip(frame.stamp)
+            return found
+        if found.weak is not None:
+            with self._trackers.lock:
+                tracker = self._trackers.of_source(frame.source, camera)
+                found = tracker.follow(found, frame.stamp, frame.situation.orientation)
+        situation = frame.situation if frame.gravity is None else replace(frame.situation, gravity=frame.gravity)
+        try:
+            return locate(found, camera, situation)
+        except FrameError as error:
+            return error
 
     def _complete(self, job: Job) -> Detections:
         self.infer(job)

@@ -134,7 +134,7 @@ class ModelSettings(Settings):
         "text",
         "auto",
         "The network's arithmetic; auto takes the fastest that passes a self-check, and int8 if calibrated",
-        choices=("auto", "fp32", "fp16", "bf16", "int8"),
+        choices=("auto", "fp32", "fp16", "bf16", "mixed", "int8"),
     )
     streams: int | None = setting(
         "integer",
@@ -147,3 +147,4 @@ class ModelSettings(Settings):
         "number", 0.7, "Overlap above which the weaker of two boxes of one class is dropped", limits=(0, 1), live=True
     )
     classes: tuple[str, ...] = setting("names", (), "Class names to report; all if empty", live=True)
+    track: bool = setting("switch", False, "Give each object an identity that lasts from frame to frame", live=True)

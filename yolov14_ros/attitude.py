@@ -1,43 +1,55 @@
 """Feeds a camera's `Attitude` from a topic, or from TF."""
 
+from collections.abc import Callable
+from typing import Any
+
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.subscription import Subscription
 
-from yolov14_core.camera import CameraSettings
 from yolov14_core.camera.attitude import ATTITUDE_TYPES, TRANSFORMS_TYPE, Attitude
 from yolov14_ros.subscriptions import MatchedSubscription, message_class
 
-_DEPTH = 100
+KEPT_MESSAGES = 100
+
+
+class Transforms:
+    """/tf and /tf_static. `add` gets each message, and whether it is static."""
+
+    def __init__(self, node: Node, add: Callable[[Any, bool], None]) -> None:
+        self._node = node
+        self._moving = MatchedSubscription(
+            node, node.resolve_topic_name("/tf"), [TRANSFORMS_TYPE], lambda message: add(message, False), KEPT_MESSAGES
+        )
+        latched = QoSProfile(depth=KEPT_MESSAGES, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._static = node.create_subscription(
+            message_class(TRANSFORMS_TYPE), "/tf_static", lambda message: add(message, True), latched
+        )
+
+    def refresh(self) -> None:
+        self._moving.refresh()
+
+    def close(self) -> None:
+        self._moving.close()
+        self._node.destroy_subscription(self._static)
 
 
 class LiveAttitude:
-    """`attitude` names a topic once one of that name is published, and a TF frame until then."""
+    """`source` names a topic once one of that name is published, and a TF frame until then."""
 
-    def __init__(self, node: Node, name: str, settings: CameraSettings) -> None:
-        source = settings.attitude or ""
-        self.buffer = Attitude(settings, name)
-        self._node = node
+    def __init__(self, node: Node, buffer: Attitude, source: str, on_news: Callable[[], None]) -> None:
+        self.buffer, self._on_news = buffer, on_news
         self._topic: MatchedSubscription | None = None
-        self._transforms: MatchedSubscription | None = None
-        self._static: Subscription | None = None
+        self._transforms: Transforms | None = None
         try:
             topic = node.resolve_topic_name(source)
         except RuntimeError:
             pass  # A frame's name need not be valid for a topic.
         else:
-            self._topic = MatchedSubscription(node, topic, ATTITUDE_TYPES, self.buffer.add, _DEPTH)
+            self._topic = MatchedSubscription(node, topic, ATTITUDE_TYPES, self._add, KEPT_MESSAGES)
             self._topic.refresh()
         # A frame's name never starts with a slash.
         if not source.startswith(("/", "~")) and not (self._topic and self._topic.subscribed):
-            dynamic = node.resolve_topic_name("/tf")
-            self._transforms = MatchedSubscription(node, dynamic, [TRANSFORMS_TYPE], self._add_dynamic, _DEPTH)
-            self._static = node.create_subscription(
-                message_class(TRANSFORMS_TYPE),
-                "/tf_static",
-                self._add_static,
-                QoSProfile(depth=_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL),
-            )
+            self._transforms = Transforms(node, self._add_transforms)
 
     def refresh(self) -> None:
         if self._topic:
@@ -58,14 +70,15 @@ class LiveAttitude:
         if self._topic:
             self._topic.close()
 
-    def _add_dynamic(self, message: object) -> None:
-        self.buffer.add_transforms(message)
+    def _add(self, message: Any) -> None:
+        self.buffer.add(message)
+        self._on_news()
 
-    def _add_static(self, message: object) -> None:
-        self.buffer.add_transforms(message, static=True)
+    def _add_transforms(self, message: Any, static: bool) -> None:
+        self.buffer.add_transforms(message, static)
+        self._on_news()
 
     def _leave_tf(self) -> None:
-        if self._transforms and self._static:
+        if self._transforms:
             self._transforms.close()
-            self._node.destroy_subscription(self._static)
-            self._transforms = self._static = None
+            self._transforms = None

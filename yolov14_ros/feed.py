@@ -22,9 +22,10 @@ from yolov14_core.live.scheduler import Scheduler
 from yolov14_core.sources.levels import WhiteLevel
 from yolov14_core.sources.messages import picture_from_message, stamp_seconds
 from yolov14_core.sources.topics import CAMERA_INFO, IMAGE_TYPES, info_topic
+from yolov14_core.tracking import Tracker
 from yolov14_ros.annotated import Annotated
-from yolov14_ros.attitude import LiveAttitude
 from yolov14_ros.subscriptions import MatchedSubscription, message_class
+from yolov14_ros.telemetry import LiveTelemetry
 
 log = logging.getLogger(__name__)
 
@@ -72,21 +73,28 @@ class Feed:
         info = node.resolve_topic_name(config.camera_info or info_topic(topic))
         self.images = MatchedSubscription(node, topic, IMAGE_TYPES, self._on_image)
         self.infos = MatchedSubscription(node, info, [CAMERA_INFO], self._on_info)
-        self.attitude = LiveAttitude(node, name, config.camera.settings) if config.camera.settings.attitude else None
+        settings = config.camera.settings
+        self._tracker = Tracker(settings)
+        self._telemetry = LiveTelemetry(node, name, settings, self._flush_objects)
+        self.attitude, self._objects = self._telemetry.attitude, None
+        if settings.locates:
+            from yolov14_ros.objects import Objects  # Only this needs visualization_msgs.
+
+            self._objects = Objects(node, name, settings, self._telemetry.buffer)
         self._detections = node.create_publisher(Detection2DArray, f"~/{name}/detections", 10)
         self._annotated = Annotated(node, f"~/{name}/annotated")
         self.slot = scheduler.add(self)
 
     def refresh(self) -> None:
-        for source in (self.attitude, self.infos, self.images):
-            if source:
-                source.refresh()
+        for source in (self._telemetry, self.infos, self.images):
+            source.refresh()
+        self._flush_objects()
         if self._held and time.monotonic() - self._held.at > _INFO_PATIENCE:
             self._stop_awaiting_info()
 
     def close(self) -> None:
         self._scheduler.remove(self.slot)
-        for source in (self.attitude, self.infos, self.images):
+        for source in (self._telemetry, self._objects, self.infos, self.images):
             if source:
                 source.close()
         self._node.destroy_publisher(self._detections)
@@ -99,6 +107,9 @@ class Feed:
         return Frame(self.images.topic, picture, stamp, self._camera, gravity)
 
     def deliver(self, arrival: Arrival, frame: Frame, found: Detections) -> None:
+        if found.weak is not None:
+            orientation = self._telemetry.buffer.orientation(frame.stamp or 0.0, arrival.image.header.frame_id)
+            found = self._tracker.follow(found, frame.stamp, orientation)
         # The feed may have been closed while this frame was in the network.
         with suppress(InvalidHandle):
             self._detections.publish(_MESSAGES.array(found, arrival.image.header))
@@ -108,6 +119,8 @@ class Feed:
                 self.view = found.view
                 self._told_reasons.add(reason)
                 log.info("%s: view %s: %s.", self.name, found.view, reason)
+            if self._objects:
+                self._objects.add(frame, found, arrival.image.header)
             self._annotated.show(frame.picture, found, arrival.image.header)
 
     def fail(self, arrival: Arrival, error: Exception) -> None:
@@ -120,6 +133,13 @@ class Feed:
             log.warning(
                 "%s: dropped a frame of %s (%d so far). %s", self.name, self.images.topic, count, error, exc_info=trace
             )
+
+    def position_troubles(self) -> list[str]:
+        return self._telemetry.troubles() + ([self._objects.trouble] if self._objects and self._objects.trouble else [])
+
+    def _flush_objects(self) -> None:
+        if self._objects:
+            self._objects.flush()
 
     def _on_image(self, image: Any) -> None:
         if self._skip_depth and getattr(image, "encoding", None) in _DEPTH_ENCODINGS:

@@ -94,7 +94,7 @@ class Monitor:
             troubles.append(f"No CameraInfo on {feed.infos.topic}. {feed.infos.describe()}")
         if feed.attitude and (problem := feed.attitude.buffer.problem):
             troubles.append(f"Using the mount: {problem}. {feed.attitude.describe()}".strip())
-        return " ".join(troubles) or None
+        return " ".join(troubles + feed.position_troubles()) or None
 
     def _loss(self, feed: Feed, report: Report) -> str | None:
         if not (report.loss and feed.images.best_effort) or 0 < feed.frame_bytes < _LARGE_FRAME:

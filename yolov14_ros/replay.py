@@ -1,7 +1,7 @@
 """Play a bag's cameras into a running detector, on simulated time. It reads all that `yolov14 detect` reads.
 
-Only images, CameraInfo, attitudes and TF are played, so a recorded command never reaches a robot. Playing starts when
-the detector is ready, and pauses while it compiles for a camera's first frame.
+Only images, CameraInfo, attitudes, ranges, fixes and TF are played, so a recorded command never reaches a robot.
+Playing starts when the detector is ready, and pauses while it compiles for a camera's first frame.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from rosgraph_msgs.msg import Clock
 from yolov14_core.camera.attitude import ATTITUDE_TYPES, TRANSFORMS_TYPE
 from yolov14_core.errors import InputError, Yolov14Error
 from yolov14_core.live import transport
+from yolov14_core.locating.telemetry import FIX_TYPE, HEIGHT_TYPES
 from yolov14_core.sources.bags import Bag
 from yolov14_core.sources.topics import CAMERA_INFO, IMAGE_TYPES
 from yolov14_ros.follower import Follower
@@ -31,7 +32,7 @@ from yolov14_ros.subscriptions import message_class
 
 log = logging.getLogger(__name__)
 
-_PLAYED = (*IMAGE_TYPES, CAMERA_INFO, *ATTITUDE_TYPES, TRANSFORMS_TYPE)
+_PLAYED = (*IMAGE_TYPES, CAMERA_INFO, *ATTITUDE_TYPES, *HEIGHT_TYPES, FIX_TYPE, TRANSFORMS_TYPE)
 _TICK = 0.01
 
 
@@ -75,8 +76,13 @@ class Player:
         cameras = self._meet_detector()
         started: set[str] = set()
         due, before, frames = time.monotonic(), None, 0
-        others = [topic for topic in self._publishers if self._bag.types[topic] not in IMAGE_TYPES]
-        for topic, now, recorded in self._bag.messages([*cameras, *others]):
+        # Of the images, only those that are wanted: the cameras, and their depth.
+        played = [
+            topic
+            for topic, publisher in self._publishers.items()
+            if self._bag.types[topic] not in IMAGE_TYPES or publisher.get_subscription_count()
+        ]
+        for topic, now, recorded in self._bag.messages(played):
             if rate and before is not None:
                 due += (now - before) / 1e9 / rate
                 while (left := due - time.monotonic()) > 0:

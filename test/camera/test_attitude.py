@@ -30,7 +30,11 @@ def imu(stamp, rotation, covariance=0.0, force=(0, 0, 9.8)):
 
 
 def tf(stamp, parent, child, rotation):
-    link = Message(header=header(stamp, parent), child_frame_id=child, transform=Message(rotation=quaternion(rotation)))
+    link = Message(
+        header=header(stamp, parent),
+        child_frame_id=child,
+        transform=Message(translation=Message(x=0, y=0, z=0), rotation=quaternion(rotation)),
+    )
     return Message(transforms=[link])
 
 

@@ -1,16 +1,19 @@
-"""Live attitude: gravity in the optical frame at an image's stamp."""
+"""Live attitude: where down is, and how the camera is turned, at an image's stamp."""
 
 import logging
 import math
 import threading
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from yolov14_core.camera.distortion import Array
 from yolov14_core.camera.gravity import Gravity, level_axes, mount_angles
 from yolov14_core.camera.history import History, Unknown, unit
-from yolov14_core.camera.rotations import RotationTree, rotation_matrix
+from yolov14_core.camera.rotations import rotation_matrix
 from yolov14_core.camera.settings import CameraSettings
+from yolov14_core.camera.transforms import MOST_TURN, TransformTree, Unlinked, seconds
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +29,9 @@ TRANSFORMS_TYPE = "tf2_msgs/msg/TFMessage"
 _ACCELEROMETER_SECONDS = 0.5
 _NEARLY_ONE_G = 5.0
 """A simulator that is exactly level may leave gravity out of its acceleration, and then reads far less."""
+_NED_TO_ENU = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])
+_BODY_FRAME = "base_link"
+LEAST_UPRIGHT = math.cos(math.radians(45))
 
 
 class Attitude:
@@ -37,9 +43,14 @@ class Attitude:
         right, down, ahead = level_axes(*mount_angles(settings))
         # Rows: the body's x, y and z axes in the optical frame.
         self._body_axes = np.array([ahead, right * self._z_is_down, down * self._z_is_down])
+        self._to_world = _NED_TO_ENU if settings.attitude_axes == "ned" else np.eye(3)
+        if settings.heading is not None:
+            x_axis = 0 if settings.attitude_axes == "ned" else 90
+            half = math.radians(x_axis - settings.heading) / 2
+            self._to_world = rotation_matrix((0, 0, math.sin(half), math.cos(half))) @ self._to_world
         self._lock = threading.Lock()
-        self._gravities = History()
-        self._tree: RotationTree | None = None
+        self._gravities, self._turns = History(), History()
+        self._tree: TransformTree | None = None
         self._heard = False
         self._rejected: str | None = None
         self.problem: str | None = None
@@ -50,9 +61,10 @@ class Attitude:
         with self._lock:
             self._heard, self._rejected = True, None
             try:
-                stamp = _seconds(message.header.stamp)
+                stamp = seconds(message.header.stamp)
                 if (orientation := _orientation(message)) is not None:
                     self._gravities.add(stamp, self._z_is_down * rotation_matrix(orientation)[2] @ self._body_axes)
+                    self._turns.add(stamp, unit(np.array(orientation)))
                 else:
                     force = message.linear_acceleration
                     down = unit(-np.array([force.x, force.y, force.z]))
@@ -65,12 +77,8 @@ class Attitude:
     def add_transforms(self, message: Any, static: bool = False) -> None:
         """Take a TFMessage from /tf, or from /tf_static."""
         with self._lock:
-            self._tree = self._tree or RotationTree()
-            for link in message.transforms:
-                turn, stamp = link.transform.rotation, None if static else _seconds(link.header.stamp)
-                self._tree.add(
-                    link.header.frame_id, link.child_frame_id, np.array([turn.x, turn.y, turn.z, turn.w]), stamp
-                )
+            self._tree = self._tree or TransformTree()
+            self._tree.add(message, static)
 
     def gravity(self, stamp: float, frame: str = "") -> Gravity | None:
         """Gravity for an image with this stamp, in seconds, and this optical frame, which only TF needs.
@@ -80,11 +88,12 @@ class Attitude:
         with self._lock:
             try:
                 if self._tree and not self._heard:
-                    down = self._z_is_down * self._tree.rotation(frame, self._source, stamp)[2]
+                    down = self._z_is_down * self._tree.transform(frame, self._source, stamp)[2, :3]
                 else:
-                    down = self._gravities.at(stamp)
+                    down = unit(self._gravities.at(stamp))
             except Unknown as reason:
-                problem = f"no attitude from {self._source}: {self._rejected or reason}"
+                cause = f"no topic has that name, and {reason}" if isinstance(reason, Unlinked) else reason
+                problem = f"no attitude from {self._source}: {self._rejected or cause}"
                 if not self.problem:
                     logger.warning("%s: %s. Using the mount until that changes.", self._name, problem)
                 self.problem = problem
@@ -95,9 +104,48 @@ class Attitude:
         x, y, z = down.tolist()
         return x, y, z
 
+    def orientation(self, stamp: float, frame: str = "") -> Array | None:
+        """The matrix that takes rays to east-north-up. None while it is unknown, as from an accelerometer alone."""
+        with self._lock, suppress(Unknown):
+            if not self._source:
+                return np.asarray(self._to_world @ self._body_axes)
+            if self._tree and not self._heard:
+                return np.asarray(self._to_world @ self._tree.transform(frame, self._source, stamp)[:3, :3])
+            return np.asarray(self._to_world @ rotation_matrix(self._turns.at(stamp)) @ self._body_axes)
+        return None
 
-def _seconds(stamp: Any) -> float:
-    return float(stamp.sec + stamp.nanosec * 1e-9 if hasattr(stamp, "sec") else stamp.secs + stamp.nsecs * 1e-9)
+    def reaches(self, stamp: float, frame: str) -> bool:
+        """Whether the attitude has come up to this stamp."""
+        with self._lock:
+            if self._tree and not self._heard:
+                return self._tree.reaches(frame, self._source, stamp)
+            return self._gravities.reaches(stamp)
+
+    def check_current(self, stamp: float, frame: str) -> None:
+        """Raise Unknown if the last attitude is from before the stamp, and the body has turned on since."""
+        with self._lock:
+            if self._tree and not self._heard:
+                self._tree.check_current(frame, self._source, stamp)
+            elif self._turns.drift(stamp) > MOST_TURN:
+                raise Unknown("the body is turning, and its attitude for the image's stamp has not come")
+
+    def uprightness(self, stamp: float, sensor: str) -> float:
+        """The cosine of the angle between down and the beam of a rangefinder under the body. `sensor` is its frame.
+
+        Raises:
+            Unknown: if the attitude is.
+        """
+        with self._lock:
+            if self._tree and not self._heard:
+                with suppress(Unlinked):  # A Range is measured along its frame's x axis.
+                    along = self._z_is_down * self._tree.transform(sensor, self._source, stamp)[2, 0]
+                    if along >= LEAST_UPRIGHT:
+                        return float(along)
+                with suppress(Unlinked):
+                    return abs(float(self._tree.transform(_BODY_FRAME, self._source, stamp)[2, 2]))
+            elif self._source:
+                return float(self._z_is_down * self._body_axes[2] @ unit(self._gravities.at(stamp)))
+        return 1.0
 
 
 def _orientation(message: Any) -> tuple[float, float, float, float] | None:

@@ -42,6 +42,8 @@ class Camera:
         checked = CameraSettings(**settings)
         if checked.lens == "pinhole" and (checked.fov or 0) >= 180:
             raise SettingError(f"A pinhole lens sees less than 180°, so 'fov' cannot be {checked.fov:g}.")
+        if checked.height and checked.height_from:
+            raise SettingError("Give the fixed 'height' or the topic 'height_from', not both.")
         self._set(settings=checked, mask=Mask.read(checked.mask) if checked.mask else None)
         if checked.calibration:
             from yolov14_core.camera.files import read_calibration  # Imports PyYAML.
@@ -80,6 +82,9 @@ class Camera:
             return camera._set(calibration=calibration_from_info(info, rectified), problem=None)
         except Untrusted as problem:
             return self if self.settings.calibration else camera._set(calibration=None, problem=str(problem))
+
+    def with_effort(self, effort: float) -> "Camera":
+        return copy(self)._set(settings=replace(self.settings, effort=effort))
 
     def optics(self, size: Size, circle: Circle | None = None) -> Optics:
         """The lens of frames of this size, if one is known. `circle` is the image circle that they show."""

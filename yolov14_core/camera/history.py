@@ -1,4 +1,4 @@
-"""Recent samples of a direction or a rotation, looked up by stamp."""
+"""Recent samples of a direction, a rotation or a place, looked up by stamp."""
 
 import bisect
 import math
@@ -12,7 +12,7 @@ _MOST_SAMPLES = 20_000
 
 
 class Unknown(Exception):
-    """Why there is no attitude for a stamp, as a clause."""
+    """Why there is no value for a stamp, as a clause."""
 
 
 def unit(vector: Array) -> Array:
@@ -23,9 +23,10 @@ def unit(vector: Array) -> Array:
 
 
 class History:
-    """Unit vectors or quaternions over the last few seconds."""
+    """Vectors over the last few seconds. Those of four numbers are quaternions."""
 
-    def __init__(self) -> None:
+    def __init__(self, stale_after: float = STALE_AFTER) -> None:
+        self._stale_after = stale_after
         self._stamps: list[float] = []
         self._values: list[Array] = []
 
@@ -48,7 +49,7 @@ class History:
             raise Unknown("nothing has come from it")
         after = bisect.bisect_left(self._stamps, stamp)
         near = [index for index in (after - 1, after) if 0 <= index < len(self._stamps)]
-        fresh = [index for index in near if abs(self._stamps[index] - stamp) <= STALE_AFTER]
+        fresh = [index for index in near if abs(self._stamps[index] - stamp) <= self._stale_after]
         if not fresh:
             gap = min((stamp - self._stamps[index] for index in near), key=abs)
             raise Unknown(f"it is stale, {abs(gap):.1f} s {'before' if gap > 0 else 'after'} the image's stamp")
@@ -56,4 +57,17 @@ class History:
         first, last = self._values[fresh[0]], self._values[fresh[-1]]
         if len(last) == 4 and first @ last < 0:  # q and -q are the same rotation.
             last = -last
-        return unit(first + (last - first) * ((stamp - start) / (end - start) if end > start else 0.0))
+        return first + (last - first) * ((stamp - start) / (end - start) if end > start else 0.0)
+
+    def drift(self, stamp: float) -> float:
+        """How far the value will have moved on from the last sample by this stamp, if it keeps its rate."""
+        before = bisect.bisect_left(self._stamps, self._stamps[-1]) - 1 if self._stamps else -1
+        if before < 0 or self.reaches(stamp):
+            return 0.0
+        first, last = self._values[before], self._values[-1]
+        step = last + first if len(last) == 4 and first @ last < 0 else last - first
+        return math.hypot(*step.tolist()) * (stamp - self._stamps[-1]) / (self._stamps[-1] - self._stamps[before])
+
+    def reaches(self, stamp: float) -> bool:
+        """Whether a sample from this stamp or later has come."""
+        return bool(self._stamps) and self._stamps[-1] >= stamp

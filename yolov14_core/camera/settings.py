@@ -7,6 +7,7 @@ from yolov14_core.views import VIEWS
 
 LENSES = ("auto", "pinhole", "equidistant", "equisolid", "stereographic", "equirectangular")
 MOUNT_PITCHES = {"forward": 0.0, "down": -90.0, "up": 90.0}
+POSITION_SETTINGS = ("height", "height_from", "rangefinder", "depth", "depth_along", "target_frame", "gps", "heading")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,33 @@ class CameraSettings(Settings):
         "north-east-down)",
         choices=("enu", "ned"),
     )
+    height: float | None = setting(
+        "number", None, "Metres from the camera down to the ground; gives positions", limits=(0.001, 100_000)
+    )
+    height_from: str | None = setting(
+        "text", None, "A topic that gives the height: a Range, or an Odometry or a pose whose z is above the ground"
+    )
+    rangefinder: str = setting(
+        "text",
+        "body",
+        "Where the Range of height_from points: down from the tilting body, or always vertical",
+        choices=("body", "vertical"),
+    )
+    depth: str | None = setting("text", None, "A topic of depth images aligned with the picture; gives positions")
+    depth_along: str = setting(
+        "text",
+        "auto",
+        "Whether depth is along the optical axis or each pixel's ray; auto is ray for a panorama, else axis",
+        choices=("auto", "axis", "ray"),
+    )
+    target_frame: str | None = setting("text", None, "The TF frame of positions, if not the camera's")
+    gps: str | None = setting("text", None, "A NavSatFix topic; gives positions their latitude and longitude")
+    heading: float | None = setting(
+        "number",
+        None,
+        "Degrees clockwise from true north that the body faces at zero yaw, or always if there is no attitude",
+        limits=(-360, 360),
+    )
     effort: float | None = setting(
         "number",
         None,
@@ -59,3 +87,8 @@ class CameraSettings(Settings):
     mask: str | None = setting("text", None, "A picture of the frame's shape, black where the robot sees its own body")
     max_rate: float | None = setting("number", None, "Most frames processed in a second; 0 is no cap", limits=(0, 1000))
     fps: float = setting("number", 30.0, "The rate of frames that have no stamps", limits=(0.001, 10000))
+
+    @property
+    def locates(self) -> bool:
+        """Whether anything gives a range."""
+        return bool(self.height or self.height_from or self.depth)

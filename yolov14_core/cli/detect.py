@@ -16,8 +16,9 @@ from PIL.Image import DecompressionBombWarning
 from yolov14_core.camera import Camera, CameraSettings
 from yolov14_core.cli.options import add_settings, given_settings
 from yolov14_core.detector import Detector
-from yolov14_core.errors import FrameError, InputError
+from yolov14_core.errors import FrameError, InputError, SettingError
 from yolov14_core.frame import Frame
+from yolov14_core.outputs.geojson import GeoJson
 from yolov14_core.outputs.output import Output, check_targets
 from yolov14_core.outputs.pictures import AnnotatedPictures, Canvases
 from yolov14_core.outputs.text import JsonLines, Tally, describe, tally
@@ -45,7 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", type=Path, metavar="DIR", help="write annotated pictures, or a video of each camera"
     )
-    parser.add_argument("--bag", type=Path, metavar="DIR|FILE.mcap", help="write a ROS 2 bag of Detection2DArray")
+    parser.add_argument("--bag", type=Path, metavar="DIR|FILE.mcap", help="write a ROS 2 bag, as the node would")
+    parser.add_argument("--geojson", type=Path, metavar="FILE", help="write a bag's objects as map points; needs --gps")
     parser.add_argument("--canvases", type=Path, metavar="DIR", help="write what the network saw, to check a lens")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier outputs (never an input)")
     add_settings(parser, ModelSettings, CameraSettings)
@@ -85,6 +87,10 @@ def _outputs(
         from yolov14_core.outputs.bag import DetectionBag
 
         outputs.append(DetectionBag(args.bag, source, camera.settings.fps))
+    if args.geojson:
+        if not (camera.settings.gps and camera.settings.locates):
+            raise SettingError("--geojson needs --gps, and one of --height, --height-from and --depth.")
+        outputs.append(GeoJson(args.geojson))
     if args.canvases:
         outputs.append(Canvases(args.canvases, source, canvases))
     return outputs or [Tally()]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from yolov14_core.camera import Camera, CameraSettings
+from yolov14_core.camera.settings import POSITION_SETTINGS
 from yolov14_core.cli.options import add_settings, given_settings
 from yolov14_core.detector import Detector
 from yolov14_core.errors import InputError, SettingError
@@ -25,12 +26,13 @@ from yolov14_core.settings import ModelSettings, Spec
 from yolov14_core.sources.bags import is_bag
 
 _STANDARD_OUTPUT = Path("-")
-_PACING = ("max_rate", "fps", "streams")
+_UNUSED = ("max_rate", "streams", *POSITION_SETTINGS)
 _WHOLE = {"limit": 1, "max_detections": 1, "seed": 0}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = f"Scoring needs the weak detections too, so --confidence is {SCORING_CONFIDENCE} unless given."
+    parser.epilog += " Labels with identities are also scored for tracking, with or without --track."
     add = parser.add_argument
     add("source", nargs="?", type=Path, help="a label file, its folder, or a bag")
     add("--split", choices=("train", "val", "test"), help="the part of the set to score (default: val)")
@@ -67,7 +69,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--html", type=Path, metavar="FILE", help="write a self-contained report")
     add("--overwrite", action="store_true", help="replace those files if they exist")
     groups = (ModelSettings, CameraSettings)
-    add_settings(parser, *groups, only=[name for group in groups for name in group.specs() if name not in _PACING])
+    add_settings(parser, *groups, only=[name for group in groups for name in group.specs() if name not in _UNUSED])
 
 
 def run(args: argparse.Namespace) -> None:

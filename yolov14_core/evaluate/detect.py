@@ -4,18 +4,22 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from yolov14_core.camera import Camera
 from yolov14_core.camera.lenses import Lens
 from yolov14_core.detections import Detections
 from yolov14_core.detector import Detector
 from yolov14_core.errors import FrameError
+from yolov14_core.evaluate.identities import Follower
 from yolov14_core.evaluate.labelled import LabelledSet
 from yolov14_core.evaluate.outcome import Run
 from yolov14_core.frame import Frame
 from yolov14_core.progress import track
+from yolov14_core.settings import ModelSettings
 
 SCORING_CONFIDENCE = 0.005
+_TRACKING_CONFIDENCE = ModelSettings().confidence
 
 
 def run_detector(
@@ -31,13 +35,15 @@ def run_detector(
 
     `camera` is for frames that have none; by default it is the detector's. `plain` hides all that is known about the
     camera from the detector, which leaves the plain resize. The detector has its own confidence back afterwards.
+    Where the labels have identities it tracks too, at the default confidence unless another is given.
     """
     name = Path(detector.settings.weights).stem + (", plain resize" if plain else "")
     run = Run.start(name, labelled, detector.settings.classes or detector.names, mapping)
     views: dict[str, None] = {}
     backends: dict[str, None] = {}
     unreadable = []
-    with _confidence(detector, confidence):
+    follower = Follower(_TRACKING_CONFIDENCE if confidence == SCORING_CONFIDENCE else confidence)
+    with _updated(detector, confidence=confidence, track=labelled.has_ids):
         for index, sample in track(labelled.each(), f"{labelled.name}: {name}", len(labelled)):
             frame = sample.frame
             true_camera = frame.camera or camera or detector.camera
@@ -50,6 +56,8 @@ def run_detector(
             except FrameError as error:
                 unreadable.append((sample, error))
                 continue
+            if labelled.has_ids:
+                found = follower.follow(sample, found, true_camera, plain)
             run.add(index, sample, true_camera, found, lens)
             run.latencies.append(seconds)
             views[found.view] = backends[detector.backend] = None
@@ -62,19 +70,20 @@ def run_detector(
         given = {key: value for key, value in true_camera.settings.values().items() if value != defaults[key]}
         settings |= {"effort": given.get("effort")} if labelled.render else given
     settings |= {"weights": Path(detector.settings.weights).name, "classes": ", ".join(detector.settings.classes)}
+    settings["track"] = f"at confidence {follower.confidence:g}" if labelled.has_ids else None
     run.settings |= {key: value for key, value in settings.items() if value not in (None, "", "auto")}
     run.settings["view"] = ", ".join(views)
     return run
 
 
 @contextmanager
-def _confidence(detector: Detector, confidence: float) -> Iterator[None]:
-    before = detector.settings.confidence
-    detector.update(confidence=confidence)
+def _updated(detector: Detector, **settings: Any) -> Iterator[None]:
+    before = {name: getattr(detector.settings, name) for name in settings}
+    detector.update(**settings)
     try:
         yield
     finally:
-        detector.update(confidence=before)
+        detector.update(**before)
 
 
 def _timed(detector: Detector, frame: Frame, camera: Camera) -> tuple[Detections, Lens | None, float]:

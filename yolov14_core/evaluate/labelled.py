@@ -31,6 +31,8 @@ class Labels:
     """Crowds and ignored regions: they need not be found, and detections inside them are not false."""
     areas: NDArray[np.float64]
     """What decides between small, medium and large."""
+    ids: NDArray[np.int64] | None = None
+    """Each object's identity, or 0, in a set that has them."""
 
     @classmethod
     def from_rows(cls, rows: Iterable[Row]) -> "Labels":
@@ -44,7 +46,7 @@ class Labels:
         return len(self.class_ids)
 
     def select(self, rows: NDArray[Any]) -> "Labels":
-        return replace(self, **{name: value[rows] for name, value in vars(self).items()})
+        return replace(self, **{name: value[rows] for name, value in vars(self).items() if value is not None})
 
 
 def box_areas(boxes: NDArray[Any]) -> NDArray[np.float64]:
@@ -63,6 +65,10 @@ class Sample:
     labels: Labels
     camera_name: str = ""
     """Samples with the same name are scored together: a topic, or a sub-folder."""
+    video: str = ""
+    """Identities hold within one camera's samples of one video, which come in order."""
+    number: int | None = None
+    """The frame's place in its video."""
 
     @property
     def name(self) -> str:
@@ -91,6 +97,8 @@ class LabelledSet:
     """Only this many of the samples are used."""
     render: Callable[[int, Sample], Sample] | None = None
     """Turns a sample, given its index, into the one that is scored."""
+    has_ids: bool = False
+    """Whether the labels say which object is which."""
 
     def __len__(self) -> int:
         return min(len(self.samples), self.limit or len(self.samples))

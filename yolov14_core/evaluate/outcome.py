@@ -31,6 +31,7 @@ class Outcome:
     lens: Lens | None = None
     wraps: bool = False
     """Whether the picture's left and right edges join."""
+    video: str = ""
 
 
 @dataclass
@@ -69,10 +70,9 @@ class Run:
         labels = _relabel(sample.labels, self.labelled.class_names, self.classes)
         wraps = "panoramic" in (found.view, camera.settings.view)
         found = _rename(found, self.classes)
+        lens = lens or camera.optics(size).lens
         self.outcomes.append(
-            Outcome(
-                index, sample.name, sample.camera_name, size, labels, found, lens or camera.optics(size).lens, wraps
-            )
+            Outcome(index, sample.name, sample.camera_name, size, labels, found, lens, wraps, sample.video)
         )
 
     def account_for(self, unreadable: Sequence[tuple[Sample, FrameError]]) -> None:

@@ -50,6 +50,8 @@ class Result:
     worst_frames: list[dict[str, Any]] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    tracking: dict[str, float] | None = None
+    """Where the truth has identities: `idf1`, `hota` and `mota` up to 100, and the number of identity `switches`."""
 
     @property
     def map(self) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yolov14_core.errors import InputError
+from yolov14_core.evaluate.identities import score_identities
 from yolov14_core.evaluate.labelled import box_areas, some
 from yolov14_core.evaluate.matching import Verdicts, judge, sweep_confidence
 from yolov14_core.evaluate.outcome import Outcome, Run
@@ -65,6 +66,7 @@ def score(run: Run, most_detections: int = MOST_DETECTIONS, suite: str | None = 
     verdicts = [judge(outcome) for outcome in outcomes]
     best = sweep_confidence(outcomes, verdicts)
     notes = list(timing.notes)
+    tracking = score_identities(outcomes, notes) if run.labelled.has_ids else None
     if counts.max() > most_detections:
         notes.append(
             f"One frame has {counts.max()} objects of one class, and only {most_detections} detections of a class "
@@ -84,6 +86,7 @@ def score(run: Run, most_detections: int = MOST_DETECTIONS, suite: str | None = 
         precision_recall=table[0][:, present].mean(axis=1).round(4).tolist(),
         precision_recall_by_class={names[index]: table[0, :, index].round(4).tolist() for index in present},
         best_threshold=best,
+        tracking=tracking,
         unmatched_labels=list(run.classes.unmatched_labels),
         unmatched_detector=list(run.classes.unmatched_detector),
         worst_frames=_worst(outcomes, verdicts, best["confidence"] if best else 0.0),

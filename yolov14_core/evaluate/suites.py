@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from yolov14_core.camera import Camera
 from yolov14_core.errors import FrameError, SettingError, suggest
 from yolov14_core.evaluate.labelled import LabelledSet, Labels, Sample, box_areas
 from yolov14_core.frame import Frame
@@ -41,7 +40,7 @@ def render_set(
     labelled: LabelledSet, renderer: Renderer | None, seed: int = 0, effort: float | None = None
 ) -> LabelledSet:
     """The set as another camera sees it. Each picture is rendered when it is asked for, from the seed and its index."""
-    return replace(labelled, render=partial(_render, renderer, seed, effort)) if renderer else labelled
+    return replace(labelled, render=partial(_render, renderer, seed, effort), has_ids=False) if renderer else labelled
 
 
 def _render(renderer: Renderer, seed: int, effort: float | None, index: int, sample: Sample) -> Sample:
@@ -50,14 +49,9 @@ def _render(renderer: Renderer, seed: int, effort: float | None, index: int, sam
     except FrameError:
         return sample  # It fails again for whoever uses it, and is reported there.
     rendered = renderer(pixels, sample.labels.boxes, np.random.default_rng([seed, index]))
-    camera = _with_effort(rendered.camera, effort) if effort else rendered.camera
+    camera = rendered.camera.with_effort(effort) if effort else rendered.camera
     frame = Frame(sample.frame.source, ArrayPicture(rendered.image), sample.frame.stamp, camera)
     return Sample(frame, carry_labels(sample.labels, rendered), sample.camera_name)
-
-
-def _with_effort(camera: Camera, effort: float) -> Camera:
-    settings, known = camera.settings.values() | {"effort": effort}, camera.calibration
-    return Camera.from_lens(known.lens, known.size, **settings) if known and known.size else Camera(**settings)
 
 
 def carry_labels(labels: Labels, rendered: Rendered) -> Labels:

@@ -44,10 +44,17 @@ def summary_table(results: Sequence[Result]) -> Table:
     def latency(key: str) -> Callable[[Result], Any]:
         return lambda result: result.latency and _figure(result.latency[key])
 
+    def tracking(key: str, digits: int = 1) -> Callable[[Result], Any]:
+        return lambda result: result.tracking and f"{result.tracking[key]:.{digits}f}"
+
     figures: dict[str, Callable[[Result], Any]] = {
         "mAP 50-95": lambda result: _figure(result.overall.map),
         "AP50": lambda result: _figure(result.overall.ap50),
         "AP75": lambda result: _figure(result.overall.ap75),
+        "IDF1": tracking("idf1"),
+        "HOTA": tracking("hota"),
+        "MOTA": tracking("mota"),
+        "Identity switches": tracking("switches", 0),
         "Best confidence": best("confidence", 1, 3),
         "Precision there": best("precision"),
         "Recall there": best("recall"),

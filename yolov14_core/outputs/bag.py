@@ -1,13 +1,14 @@
-"""A ROS 2 bag of Detection2DArray, on the topics that the node would publish."""
+"""A ROS 2 bag of Detection2DArray and Detection3DArray, on the topics that the node would publish."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from yolov14_core.detection_messages import DETECTION_ARRAY, DetectionMessages
+from yolov14_core.detection_messages import DETECTION_ARRAY, OBJECT_ARRAY, DetectionMessages
 from yolov14_core.detections import Detections
 from yolov14_core.errors import InputError
 from yolov14_core.frame import Frame
@@ -54,12 +55,16 @@ class DetectionBag(Output):
             camera = frame_id = "camera"
             stamp = log_time = round(1e9 * (self._count / self._fps if frame.stamp is None else frame.stamp))
         self._count += 1
-        if camera not in self._connections:
-            topic = f"/yolov14/{camera}/detections"
-            self._connections[camera] = writer.add_connection(topic, DETECTION_ARRAY, typestore=self._types)
         time = self._types.types["builtin_interfaces/msg/Time"](*divmod(stamp, 10**9))
-        message = self._messages.array(found, self._types.types["std_msgs/msg/Header"](time, frame_id))
-        writer.write(self._connections[camera], log_time, self._types.serialize_cdr(message, DETECTION_ARRAY))
+        header = self._types.types["std_msgs/msg/Header"](time, frame_id)
+        messages = [("detections", DETECTION_ARRAY, self._messages.array(found, header))]
+        if found.positions is not None:
+            framed = replace(found, frame=found.frame or frame_id)
+            messages.append(("objects", OBJECT_ARRAY, self._messages.objects(framed, time)))
+        for name, kind, message in messages:
+            if (topic := f"/yolov14/{camera}/{name}") not in self._connections:
+                self._connections[topic] = writer.add_connection(topic, kind, typestore=self._types)
+            writer.write(self._connections[topic], log_time, self._types.serialize_cdr(message, kind))
 
     def _open(self) -> Writer:
         """rosbags insists on making the folder itself, so it works in a hidden one beside the target."""

@@ -30,6 +30,8 @@ class JsonLines(Output):
         line: dict[str, Any] = {"source": frame.source}
         if frame.stamp is not None:
             line["stamp"] = frame.stamp
+        if found.frame:
+            line["frame"] = found.frame
         file = self._file or sys.stdout
         file.write(json.dumps({**line, "view": found.view, "detections": found.records()}) + "\n")
         file.flush()

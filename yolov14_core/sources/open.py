@@ -19,6 +19,7 @@ from yolov14_core.sources.video import RAW_VIDEO_SUFFIXES, VIDEO_SUFFIXES, Video
 logger = logging.getLogger(__name__)
 
 _OTHER_FOOTAGE = (*VIDEO_SUFFIXES, ".heic", ".heif", ".avif", ".dng")
+_NEED_TOPICS = ("attitude", "height_from", "depth", "target_frame", "gps")
 Named = str | os.PathLike[str]
 
 
@@ -44,8 +45,8 @@ def open_source(named: Named | Sequence[Named], camera: Camera, topics: Sequence
         with Bag(first) as bag:
             yield bag_source(bag, topics, camera)
         return
-    if topics or camera.settings.attitude:
-        raise InputError(f"{'--topic' if topics else '--attitude'} needs a bag, and {first} is none.")
+    if needy := ["topic"] if topics else [name for name in _NEED_TOPICS if getattr(camera.settings, name)]:
+        raise InputError(f"--{needy[0].replace('_', '-')} needs a bag, and {first} is none.")
     if _is_video(first):
         with closing(Video(first, camera)) as video:
             yield video.source()

@@ -1,7 +1,7 @@
 """A bag whose truth is on Detection2DArray topics."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,13 +35,14 @@ def read_bag_truth(recording: Recording, topics: Sequence[str]) -> LabelledSet:
     names = tuple(name for name in all_names if name)
     if topics and not names:
         raise InputError(f"There is no labelled object on {', '.join(topics)}.")
-    labels = {index: _labels(answers[index], names) for index in sorted(answers)}
+    labels = {index: replace(_labels(answers[index], names), ids=answers[index].found.ids) for index in sorted(answers)}
     cameras = {recording.frames[index].topic for index in labels}
     if bare := sum(frame.topic in cameras for frame in recording.frames) - len(labels):
         notes.append(f"{bare} frame(s) have no message with their truth, and are left out.")
     bag = recording.bag
     name = bag.files[0].resolve().parent.name if bag.path.name == METADATA else bag.path.resolve().name
-    return LabelledSet(name, names, BagSamples(recording, labels), tuple(bag.inputs), (*bag.problems, *notes))
+    samples, has_ids = BagSamples(recording, labels), any(one.ids is not None for one in labels.values())
+    return LabelledSet(name, names, samples, tuple(bag.inputs), (*bag.problems, *notes), has_ids=has_ids)
 
 
 def _labels(answer: Answer, names: tuple[str, ...]) -> Labels:

@@ -1,14 +1,17 @@
 """COCO JSON: `images`, `annotations` and `categories` in one file."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from yolov14_core.detection_messages import identity_number
 from yolov14_core.errors import InputError
 from yolov14_core.evaluate.formats.files import MOST_MIB, corners, entries, make_samples, naming, numbers, size_of
-from yolov14_core.evaluate.labelled import LabelledSet, Row, some
+from yolov14_core.evaluate.labelled import LabelledSet, Row, Sample, some
 from yolov14_core.files import read_whole
 from yolov14_core.sources.files import FilePicture
 
@@ -26,6 +29,7 @@ def read_coco(path: Path, images: Path | None = None) -> LabelledSet:
 
     class_ids = {key: index for index, key in enumerate(names)}
     rows: dict[str, list[Row]] = {key: [] for key in pictures}
+    ids: dict[str, list[int]] = {key: [] for key in pictures}
     for place, annotation in _items(path, document, "annotations", "image_id", "category_id", "bbox"):
         with naming(place):
             image_id, category_id = _id(annotation["image_id"]), _id(annotation["category_id"])
@@ -34,6 +38,7 @@ def read_coco(path: Path, images: Path | None = None) -> LabelledSet:
             if category_id not in class_ids:
                 raise ValueError(f"no category has the id {category_id}.")
             rows[image_id].append(_row(annotation, class_ids[category_id]))
+            ids[image_id].append(_identity(annotation, pictures[image_id]))
 
     files = _find_pictures(path, [str(image["file_name"]).replace("\\", "/") for image in pictures.values()], images)
     labelled = [
@@ -44,8 +49,37 @@ def read_coco(path: Path, images: Path | None = None) -> LabelledSet:
         replace(sample, camera_name=str(image.get("camera", sample.camera_name)))
         for sample, image in zip(make_samples(labelled), pictures.values(), strict=True)
     ]
+    if has_ids := any(map(any, ids.values())):
+        samples = _as_videos(samples, pictures.values(), ids.values())
     name = path.parent.name if "annotations" in path.stem.lower() else path.stem
-    return LabelledSet(name, tuple(names.values()), samples, (path, *files))
+    return LabelledSet(name, tuple(names.values()), samples, (path, *files), has_ids=has_ids)
+
+
+def _identity(annotation: dict[str, Any], image: dict[str, Any]) -> int:
+    """MOT converters write track_id, CVAT puts it among the attributes, and MMTracking's videos have instance_id."""
+    attributes = annotation.get("attributes")
+    spellings = (
+        annotation.get("track_id"),
+        attributes.get("track_id") if isinstance(attributes, dict) else None,
+        annotation.get("instance_id") if "video_id" in image else None,
+    )
+    return next((identity_number(_id(value)) for value in spellings if value is not None), 0)
+
+
+def _as_videos(samples: list[Sample], images: Iterable[dict[str, Any]], ids: Iterable[list[int]]) -> list[Sample]:
+    """In the order of `frame_id` where each picture has one, and else as they are listed."""
+    samples = [
+        replace(
+            sample,
+            labels=replace(sample.labels, ids=np.array(own, np.int64)),
+            video=_id(image.get("video_id", "")),
+            number=int(number) if (number := _id(image.get("frame_id"))).isdecimal() and len(number) < 16 else None,
+        )
+        for sample, image, own in zip(samples, images, ids, strict=True)
+    ]
+    if any(sample.number is None for sample in samples):
+        return samples
+    return sorted(samples, key=lambda sample: (sample.camera_name, sample.video, sample.number))
 
 
 def _load(path: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Which of a bag's topics to read: images, their CameraInfo, and the attitude."""
+"""Which of a bag's topics to read: images, their CameraInfo, the attitude, and what locates objects."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -50,11 +50,25 @@ def attitude_topics(bag: Bag, attitude: str | None) -> list[str]:
         if bag.types[topic] == TRANSFORMS_TYPE:
             raise InputError(f"To follow {topic}, give 'attitude' the name of a level frame, such as odom or map.")
         return [topic]
-    transforms = [topic for topic, kind in bag.types.items() if kind in (TRANSFORMS_TYPE, "tf/msg/tfMessage")]
-    if not transforms:
+    if not (transforms := transform_topics(bag)):
         known = [topic for topic, kind in bag.types.items() if kind in ATTITUDE_TYPES]
         raise InputError(f"{bag.path} has no topic '{attitude}', and no TF. Its attitude topics: {_listed(known)}")
     return transforms
+
+
+def transform_topics(bag: Bag) -> list[str]:
+    return [topic for topic, kind in bag.types.items() if kind in (TRANSFORMS_TYPE, "tf/msg/tfMessage")]
+
+
+def typed_topic(bag: Bag, setting: str, typed: str, types: Sequence[str]) -> str:
+    """The topic that a setting names, which must have one of these types."""
+    fitting = [topic for topic, kind in bag.types.items() if kind in types]
+    if (topic := spelled(bag, typed)) in fitting:
+        return str(topic)
+    cause = f"{topic} is {bag.types[topic]}." if topic else f"{bag.path} has no '{typed}'.{suggest(typed, fitting)}"
+    raise InputError(
+        f"Setting '{setting}' takes {' or '.join(types)}, and {cause} Topics that would do: {_listed(fitting)}"
+    )
 
 
 def _checked(bag: Bag, typed: str) -> str:
