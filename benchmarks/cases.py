@@ -149,6 +149,17 @@ class Groups:
         yield _calls("`precision: int8`", self._hd, ours, peers)
         yield _calls("`precision: int8`, held to AVX2", self._hd, ours, peers, avx2=True)
 
+    def cuda(self) -> Iterator[Case]:
+        """Without TensorRT on either side."""
+        weights, ours = self._ours.weights, self._with(backend="torch", precision="fp16")
+        half = Ultralytics(weights, {"device": 0, "quantize": 16})
+        compiled = replace(half, options={**half.options, "compile": "reduce-overhead", "imgsz": HD_CANVAS[::-1]})
+        peers = {"Default PyTorch": Ultralytics(weights), "FP16": half, "FP16, compiled to CUDA graphs": compiled}
+        yield _calls("1280×720", self._hd, ours, peers)
+        frames, camera = scenes.sparse(self._pictures, FULL_HD), Camera(view="drone")
+        as_large = replace(half, options={**half.options, "imgsz": as_many_pixels(frames[0], camera)[0][::-1]})
+        yield _calls("1920×1080, drone", frames, replace(ours, camera=camera), {"FP16, on as many pixels": as_large})
+
     def _with(self, **settings: Any) -> Ours:
         return replace(self._ours, settings=settings)
 

@@ -57,7 +57,9 @@ def compare(case: Case, rounds: int, seconds: float) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"{', '.join(GROUPS)} (default: all but quick)")
+    parser.add_argument(
+        "groups", nargs="*", metavar="GROUP", help=f"{', '.join(GROUPS)} (default: all but quick and cuda)"
+    )
     parser.add_argument("--weights", default="yolov14n", help="a YOLO12 .pt file, which Ultralytics reads too")
     parser.add_argument("--pictures", type=Path, required=True, help="a folder of real pictures")
     parser.add_argument("--calibration", type=Path, help="another folder of them, for the int8 group")
@@ -66,7 +68,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=200, help="in a folder, a video or a bag")
     parser.add_argument("--scratch", type=Path, default=SCRATCH, help="keeps the exports (default: %(default)s)")
     args = parser.parse_args()
-    names = args.groups or [name for name in GROUPS if name != "quick"]
+    names = args.groups or [name for name in GROUPS if name not in ("quick", "cuda")]
     if unknown := set(names) - set(GROUPS):
         parser.error(f"there is no group {unknown.pop()}")
     if "int8" in names and (not args.calibration or args.calibration.resolve() == args.pictures.resolve()):

@@ -56,6 +56,8 @@ class Ultralytics:
             return sum(map(len, model.predict(batch, verbose=False, **self.options)))
 
         detect(frames)
+        if model.predictor.device.type == "cuda":
+            return detect, f"torch cuda {'fp16' if model.predictor.model.fp16 else 'fp32'}"
         if (compiled := getattr(model.predictor.model, "ov_compiled_model", None)) is None:
             return detect, f"{'torch' if self.model.endswith('.pt') else 'onnxruntime'} fp32"
         precision = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()

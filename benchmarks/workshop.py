@@ -16,6 +16,7 @@ from sides import Ultralytics
 
 from yolov14_core.picture import Size
 from yolov14_core.runtime.cache import digest
+from yolov14_core.runtime.machine import is_installed
 from yolov14_core.runtime.store import StoredModel, find_weights
 
 SCRATCH = platformdirs.user_cache_path("yolov14-benchmarks")
@@ -24,7 +25,7 @@ SCRATCH = platformdirs.user_cache_path("yolov14-benchmarks")
 class Workshop:
     def __init__(self, folder: Path, weights: str, pictures: Path) -> None:
         self.weights, self._pictures = find_weights(weights).resolve(), pictures
-        versions = [version(package) for package in ("ultralytics", "openvino", "torch")]
+        versions = [version(package) for package in ("ultralytics", "openvino", "torch") if is_installed(package)]
         self._folder = folder.resolve() / digest(self.weights.read_bytes(), *versions)
         self._folder.mkdir(parents=True, exist_ok=True)
 

@@ -6,6 +6,7 @@ from networks import photos
 
 from yolov14_core import Detector
 from yolov14_core.runtime.backends.onnxruntime import OnnxRuntime, dense_runner
+from yolov14_core.runtime.backends.openvino import OpenVino
 from yolov14_core.runtime.graph import Graph
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.variant import Variant
@@ -14,9 +15,10 @@ from yolov14_core.runtime.variant import Variant
 @pytest.mark.parametrize(
     "variant", [Variant(96, 160), Variant(96, 160, "panoramic", wraps=True), Variant(32, 32)], ids=str
 )
-def test_boxes_at_any_cells_are_the_dense_boxes(trained_onnx, variant):
+@pytest.mark.parametrize("library", [OnnxRuntime, OpenVino])
+def test_boxes_at_any_cells_are_the_dense_boxes(trained_onnx, variant, library):
     model, canvas = StoredModel(str(trained_onnx)), photos(variant.width, variant.height)[0]
-    backend = OnnxRuntime(model, "fp32")
+    backend = library(model, "fp32")
     ours = backend.load(variant, backend.compile(variant), 1)[0](canvas)
     dense = dense_runner(model.specialised(variant).SerializeToString(), 1)(canvas)
     np.testing.assert_allclose(ours.logits, dense.logits, atol=2e-3)

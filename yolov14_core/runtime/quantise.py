@@ -76,7 +76,9 @@ def insert_quantisers(graph: Graph, convolutions: list[NodeProto], statistics: S
 def _quantise_weights(graph: Graph, conv: NodeProto, steps: NDArray[Any], mean: NDArray[Any]) -> None:
     weight = graph.constants[conv.input[1]] * steps[:, None, None]
     scales = (np.abs(weight).max((1, 2, 3)) / 127).clip(min=1e-12)
-    integers = np.round(weight / scales[:, None, None, None])
+    # Each tap takes on the rounding error of the one before, so that errors cancel wherever the input is smooth.
+    sums = np.cumsum((weight / scales[:, None, None, None]).reshape(*weight.shape[:2], -1), axis=2)
+    integers = np.diff(np.round(sums), prepend=0).reshape(weight.shape).clip(-127, 127)
     conv.input[1] = graph.add(
         "DequantizeLinear", integers.astype(np.int8), scales, np.zeros(len(scales), np.int8), axis=0
     )
