@@ -1,7 +1,7 @@
 """From the exported graph to one with a fixed shape and view. It needs no PyTorch."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from subprocess import DEVNULL, PIPE, Popen
 
 import numpy as np
 import onnx
@@ -10,6 +10,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from yolov14_core.runtime.variant import Variant
 from yolov14_core.views import VIEWS
+
+_SPONGE = (sys.executable, "-I", "-S", "-c", "import sys; sys.stdout.buffer.write(sys.stdin.buffer.read())")
 
 
 def specialise(exported: onnx.ModelProto, variant: Variant) -> onnx.ModelProto:
@@ -30,14 +32,13 @@ def fold_constants(model: onnx.ModelProto) -> onnx.ModelProto:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC  # standard operators only
     options.log_severity_level = 3
     options.intra_op_num_threads = 1
-    # ONNX Runtime gives the result only to a file. A pipe works on a full or read-only disk too.
-    reading, writing = os.pipe()
-    with os.fdopen(reading, "rb") as pipe, ThreadPoolExecutor(1) as pool:
-        with os.fdopen(writing, "wb"):
-            written = pool.submit(pipe.read)
-            options.optimized_model_filepath = f"/dev/fd/{writing}"
-            onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-        folded = onnx.load_from_string(written.result())
+    # ONNX Runtime gives the result only to a file. A pipe works on a full or read-only disk too. It takes a process
+    # to empty it, because older releases hold the GIL while they write.
+    with Popen(_SPONGE, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, start_new_session=True) as sponge:
+        assert sponge.stdin
+        options.optimized_model_filepath = f"/dev/fd/{sponge.stdin.fileno()}"
+        onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        folded = onnx.load_from_string(sponge.communicate()[0])
     del folded.opset_import[:]
     folded.opset_import.extend(model.opset_import)
     return folded
