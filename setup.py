@@ -62,8 +62,9 @@ setup(
         "tensorrt": ["cuda-bindings>=12.8", "tensorrt>=10.3,<12; platform_machine == 'x86_64'"],  # JetPack has its own
         "dev": [
             *HUB,
+            "build",
             "cuda-bindings>=12.8; sys_platform == 'linux'",
-            "import-linter",
+            "import-linter>=2.18",
             "motrics>=0.3",
             "mypy",
             "onnxslim",  # the peer's ONNX export

@@ -14,7 +14,9 @@ ROOT = Path(__file__).resolve().parents[1]
 @pytest.fixture(scope="session", autouse=True)
 def _isolated(tmp_path_factory):
     """Keep tests out of the user's cache, and make rclpy check the types of message fields."""
-    os.environ["YOLOV14_CACHE"] = os.environ.get("YOLOV14_TEST_CACHE") or str(tmp_path_factory.mktemp("cache"))
+    own = tmp_path_factory.getbasetemp()
+    whole_run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    os.environ["YOLOV14_CACHE"] = os.environ.get("YOLOV14_TEST_CACHE") or str(whole_run / "cache")
     os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 
 
@@ -34,7 +36,8 @@ def data(shared):
 
 @pytest.fixture(scope="session")
 def weights(shared):
-    return shared / "weights" / "yolo12n-8bit.pt"
+    """Where there is no PyTorch, scripts/test names an export of them."""
+    return Path(os.environ.get("YOLOV14_TEST_WEIGHTS") or shared / "weights" / "yolo12n-8bit.pt")
 
 
 @pytest.fixture(scope="session")

@@ -36,7 +36,7 @@ jobs:
           apt-get update
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths . --ignore-src --default-yes
-          apt-get install --yes --no-install-recommends iproute2 libgl1 python3-venv "ros-$ROS_DISTRO-cv-bridge"
+          apt-get install --yes --no-install-recommends iproute2 libgl1 python3-venv strace "ros-$ROS_DISTRO-cv-bridge"
         env:
           DEBIAN_FRONTEND: noninteractive
       - name: Lint and test
@@ -48,6 +48,23 @@ jobs:
           # shellcheck source=/dev/null
           source /tmp/install/local_setup.bash
           scripts/test
+        env:
+          PIP_NO_CACHE_DIR: "1"
+
+  # ROS from wheels, as in the README's two commands, and then Python 3.10 with the oldest libraries.
+  wheels:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: |
+            3.10
+            3.12
+      - run: .ci/run
         env:
           PIP_NO_CACHE_DIR: "1"
 
