@@ -48,6 +48,7 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     transport.apply()
+    transport.avoid_dead_ports()
     sys.setswitchinterval(_SWITCH_INTERVAL)
     handler = RosLog()
     for package in ("yolov14_core", "yolov14_ros"):

@@ -9,7 +9,8 @@ def ros():
     rclpy = pytest.importorskip("rclpy")
     from rclpy.signals import SignalHandlerOptions
 
-    os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    os.environ["ROS_DOMAIN_ID"] = str(1 + (2 * os.getppid() + worker) % 100)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"

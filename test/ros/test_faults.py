@@ -21,7 +21,6 @@ from std_msgs.msg import Header
 
 from yolov14_ros.spin import spin
 
-FRAMES = 50
 VIEWER = """
 import sys, rclpy
 from sensor_msgs.msg import Image
@@ -84,7 +83,7 @@ def test_a_frozen_viewer_holds_up_no_one_else(running, tmp_path):
     try:
         running.until(said.read_text, lambda: running.camera.publish(frame(photo())))
         viewer.send_signal(signal.SIGSTOP)
-        for _ in range(FRAMES):  # The pictures for the viewer would fill the node's shared memory twice.
+        for _ in range(25):  # The pictures for the viewer would overfill the node's shared memory.
             running.answer(running.camera, frame(photo(size=(1280, 768))), running.heard)
         assert running.transition("deactivate") and running.transition("activate")
         said.write_text("")
@@ -93,6 +92,20 @@ def test_a_frozen_viewer_holds_up_no_one_else(running, tmp_path):
     finally:
         viewer.kill()
         viewer.wait()
+
+
+def test_it_is_served_again_after_a_crash_and_a_restart(robot):
+    """Fast DDS would hand it the dead process's port, and the second start after that would get no frames."""
+    camera, heard = (
+        robot.node.create_publisher(Image, "cam", qos_profile_sensor_data),
+        robot.listen("camera/detections"),
+    )
+    for ending in (signal.SIGKILL, signal.SIGTERM, signal.SIGTERM):
+        robot.start(image="cam")
+        for _ in range(3):
+            assert "person" in names(robot.answer(camera, frame(photo(size=(320, 192))), heard))
+        robot.process.send_signal(ending)
+        robot.exit_status()
 
 
 def test_a_signal_does_not_wait_for_a_cameras_compilation(robot):

@@ -1,16 +1,21 @@
 """The process settings under which large frames arrive whole and fast. Launch files and the doctor use it too."""
 
 import ctypes
+import fcntl
 import os
 import shlex
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 _OLD_VARIABLE, _NEW_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 SEGMENT_BYTES = 64 << 20
 _OWN_TRANSPORT = (_OLD_VARIABLE, _NEW_VARIABLE, "FASTDDS_BUILTIN_TRANSPORTS")
 _OWN_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+_FIRST_PORT = 7400
+"""Of domain 0. Fast DDS has lower ones too, which carry no frames."""
+_MOST_AVOIDED = 16
 # glibc gives each freed frame back to the kernel, and pays a page fault for every 4 KiB of the next one.
 # Each variable has its `mallopt` code and its value.
 _MALLOC = {"MALLOC_MMAP_THRESHOLD_": (-3, 32 << 20), "MALLOC_TRIM_THRESHOLD_": (-1, 256 << 20)}
@@ -50,6 +55,27 @@ def apply() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         for name in added.keys() & _MALLOC.keys():
             mallopt(*_MALLOC[name])
+
+
+def avoid_dead_ports() -> None:
+    """Lock, until this process ends, the shared-memory ports of the Fast DDS processes that were killed last.
+
+    Fast DDS would give us one of those, while the cameras still hold its old queue. When they notice, they may replace
+    ours, and no frame arrives ever after. It passes over a port that is locked.
+    """
+    dead = []
+    for path in Path("/dev/shm").glob("fast*_port[0-9]*_el"):
+        if int(path.name.partition("_port")[2].removesuffix("_el")) < _FIRST_PORT:
+            continue
+        with suppress(OSError):
+            lock = os.open(path, os.O_RDONLY)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                dead.append((os.fstat(lock).st_mtime, lock))
+            except OSError:  # Its process lives.
+                os.close(lock)
+    for _, lock in sorted(dead)[:-_MOST_AVOIDED]:
+        os.close(lock)
 
 
 def has_room() -> bool:
