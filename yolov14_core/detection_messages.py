@@ -40,13 +40,17 @@ class DetectionMessages:
             for name in ("PoseWithCovariance", "Pose", "Quaternion", "Point", "Vector3")
         )
         self._class = message_class
-        # Messages are only serialised, never changed, so they can share their constant parts.
+        # These parts are never changed, so messages can share them.
         self._origin = self._point(x=0.0, y=0.0, z=0.0)
         self._no_covariance = np.zeros(36)
         self._no_bearing = self._turned([0.0, 0.0, 0.0, 1.0])
 
-    def array(self, found: Detections, header: Any) -> Any:
-        """The image's header goes on the array and on every item."""
+    def array(self, found: Detections, header: Any, reuse: list[Any] | None = None) -> Any:
+        """The image's header goes on the array and on every item.
+
+        rclpy's messages are slow to make. A caller that is done with each array before the next may pass the same list
+        every time, in which the items are kept and overwritten.
+        """
         # tolist() makes Python floats: rclpy serialises a NumPy float32 as garbage.
         corners = found.boxes.astype(np.float64)
         boxes = np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]]).tolist()
@@ -54,16 +58,14 @@ class DetectionMessages:
             poses = [self._no_bearing] * len(found)
         else:
             poses = [self._turned(quaternion) for quaternion in _z_onto(found.bearings).tolist()]
-        items = [
-            self._detection(
-                header=header,
-                results=[self._result(hypothesis=self._hypothesis(class_id=name, score=score), pose=pose)],
-                bbox=self._box(center=self._centre(position=self._pixel(x=x, y=y), theta=0.0), size_x=w, size_y=h),
-                id=identity,
-            )
-            for (name, score, identity), (x, y, w, h), pose in zip(_labels(found), boxes, poses, strict=True)
-        ]
-        return self._array(header=header, detections=items)
+        items = [] if reuse is None else reuse
+        items += [self._blank_item(header) for _ in range(len(found) - len(items))]
+        for item, (name, score, identity), box, pose in zip(items, _labels(found), boxes, poses, strict=False):
+            result, bbox, centre = item.results[0], item.bbox, item.bbox.center.position
+            item.header, item.id, result.pose = header, identity, pose
+            result.hypothesis.class_id, result.hypothesis.score = name, score
+            centre.x, centre.y, bbox.size_x, bbox.size_y = box
+        return self._array(header=header, detections=items[: len(found)])
 
     def objects(self, found: Detections, stamp: Any) -> Any:
         """Those that have a position, in their frame and with the image's stamp."""
@@ -91,6 +93,11 @@ class DetectionMessages:
                 )
             )
         return array(header=header, detections=items)
+
+    def _blank_item(self, header: Any) -> Any:
+        result = self._result(hypothesis=self._hypothesis(class_id="", score=0.0), pose=self._no_bearing)
+        box = self._box(center=self._centre(position=self._pixel(x=0.0, y=0.0), theta=0.0), size_x=0.0, size_y=0.0)
+        return self._detection(header=header, results=[result], bbox=box, id="")
 
     def _turned(self, quaternion: Sequence[float]) -> Any:
         x, y, z, w = quaternion

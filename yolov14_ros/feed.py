@@ -82,6 +82,7 @@ class Feed:
 
             self._objects = Objects(node, name, settings, self._telemetry.buffer)
         self._detections = node.create_publisher(Detection2DArray, f"~/{name}/detections", 10)
+        self._items: list[Any] = []
         self._annotated = Annotated(node, f"~/{name}/annotated")
         self.slot = scheduler.add(self)
 
@@ -112,7 +113,7 @@ class Feed:
             found = self._tracker.follow(found, frame.stamp, orientation)
         # The feed may have been closed while this frame was in the network.
         with suppress(InvalidHandle):
-            self._detections.publish(_MESSAGES.array(found, arrival.image.header))
+            self._detections.publish(_MESSAGES.array(found, arrival.image.header, self._items))
             now = self._node.get_clock().now().nanoseconds / 1e9
             self.health.published(now - stamp_seconds(arrival.image.header), time.monotonic() - arrival.at)
             if (reason := self.slot.reason) not in self._told_reasons or found.view != self.view:
