@@ -64,6 +64,8 @@ class Cameras:
         """Start the node as a user would, and wait until it answers every camera."""
         parameters = {"weights": self._args.weights, "cameras": self._names}
         parameters |= {f"{name}.image": name for name in self._names}
+        self._spin_until(time.perf_counter() + 0.2)  # An earlier node's last answers must not count for this one.
+        self.started = time.perf_counter()
         with node_process(parameters, env=USERS_ENVIRONMENT, stderr=subprocess.DEVNULL) as process:
             for latencies in self.latencies:
                 latencies.clear()
@@ -163,11 +165,11 @@ def cameras(args: argparse.Namespace) -> None:
 def start(args: argparse.Namespace) -> None:
     cameras, times = Cameras(args, HD), []
     with closing(cameras):
-        for _ in range(args.rounds):
-            began = time.perf_counter()
+        for _ in range(3 * args.rounds):
             with cameras.served():
-                times.append(time.perf_counter() - began)
-    print(f"Start to first detection, warm cache: {statistics.median(times):.2f} s (slowest {max(times):.2f})")
+                times.append(time.perf_counter() - cameras.started)
+    quick = f"{sum(seconds < 1 for seconds in times)} of {len(times)} under 1 s"
+    print(f"Start to first detection, warm cache: {statistics.median(times):.2f} s ({quick}; slowest {max(times):.2f})")
 
 
 def main() -> None:
