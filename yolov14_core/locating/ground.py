@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from yolov14_core.camera.distortion import Array, Valid
+from yolov14_core.camera.gravity import angles_of, level_axes
 from yolov14_core.camera.lenses import Lens
 from yolov14_core.camera.patches import Patches, dot, normalised
 from yolov14_core.camera.rotations import quaternion_of
@@ -161,6 +162,5 @@ def _covariances(positions: Array, down: Array, height: float, angle2: Array, ra
 
 def _upright(down: Array) -> Array:
     """The quaternion of a level frame: x ahead, y left and z up."""
-    right = np.array([1.0, 0, 0] if abs(down[0]) < 0.9 else [0, -down[0], 0])
-    left = -normalised(right - (right @ down) * down)
-    return quaternion_of(np.column_stack([_cross(down[None], left[None])[0], left, -down]))
+    right, _, ahead = level_axes(*angles_of(tuple(down.tolist())))
+    return quaternion_of(np.array([ahead, -right, -down]).T)

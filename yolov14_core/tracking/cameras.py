@@ -6,7 +6,6 @@ import weakref
 from collections.abc import Hashable
 
 from yolov14_core.camera import Camera
-from yolov14_core.sources.files import PICTURE_SUFFIXES
 from yolov14_core.tracking.tracker import Tracker
 
 _KEPT = 256
@@ -22,15 +21,18 @@ class Trackers:
 
     def of_source(self, source: str, camera: Camera) -> Tracker:
         """A topic or a video is one camera, and so are the picture files of one folder."""
+        from yolov14_core.sources.files import PICTURE_SUFFIXES  # Imports Pillow.
+
         key = os.path.split(source)[0] if source.lower().endswith(PICTURE_SUFFIXES) else source, camera.settings
-        tracker = self._by_source[key] = self._by_source.pop(key, None) or Tracker(camera.settings)
+        tracker = self._by_source.pop(key) if key in self._by_source else Tracker(camera.settings)
+        self._by_source[key] = tracker
         if len(self._by_source) > _KEPT:
             del self._by_source[next(iter(self._by_source))]
         return tracker
 
     def of_camera(self, camera: Camera) -> Tracker:
         """Two objects are two cameras, even if they are equal. But one that is made anew for each call carries on."""
-        value, known = (camera.settings, camera.origin), self._by_camera
+        value, known = (camera.settings, camera.calibration), self._by_camera
         own = [entry for entry in known if entry[0]() is camera]
         own = own or [entry for entry in known if entry[0]() is None and entry[1] == value]
         tracker = own[-1][2] if own else Tracker(camera.settings)
