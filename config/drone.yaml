@@ -16,3 +16,8 @@
     # classes: [person, car, truck, bus]
     # A picture of the frame's shape, black over propellers and landing gear:
     # mask: /path/to/mask.png
+
+    # track: true
+    # Positions on the ground, from a rangefinder under the airframe; and with a fix, their latitude and longitude:
+    # height_from: lidar/range
+    # gps: mavros/global_position/global
