@@ -17,7 +17,10 @@ from yolov14_core import Camera, Detector
 from yolov14_core.cli.main import main
 from yolov14_core.demo.scenes import scenes
 from yolov14_core.errors import ModelError
+from yolov14_core.runtime.cache import Cache
 from yolov14_core.runtime.store import StoredModel
+from yolov14_core.runtime.tensorrt.builder import build_engine
+from yolov14_core.runtime.tensorrt.graph import engine_graph
 from yolov14_core.runtime.variant import Variant
 
 HERE = Path(__file__).parent
@@ -76,6 +79,16 @@ def test_the_graph_for_tensorrt_finds_the_same_in_fp16(real, name):
     detector = graph_detector(real / f"{name}.onnx", "fp16")
     detector.update(confidence=0.05)
     assert_agrees(detector, real / f"{name}.npz", pixels=2, score=0.03)
+
+
+@pytest.mark.filterwarnings("ignore:.*Timing cache operations are no-ops")
+@pytest.mark.parametrize("name", ["square", "nms"])
+def test_tensorrt_rtx_builds_it(real, tmp_path, name):
+    from deploy.test_rtx import LIBRARY
+
+    model = StoredModel(str(real / f"{name}.onnx"))
+    graph = engine_graph(model, model.card.course, "fp16")
+    assert len(build_engine(LIBRARY, graph, 1 << 30, Cache(tmp_path))) > len(graph.content) / 4
 
 
 def test_a_threshold_that_the_export_baked_in_does_not_hold(real):

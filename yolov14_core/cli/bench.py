@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from yolov14_core.camera import Camera, CameraSettings
+from yolov14_core.camera.settings import POSITION_SETTINGS
 from yolov14_core.cli.options import add_settings, given_settings
 from yolov14_core.detector import Detector
 from yolov14_core.errors import InputError, ModelError, SettingError
@@ -60,7 +61,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--warm-up", metavar="N", help=f"runs that do not count (default: {Protocol().warm_up})")
     parser.add_argument("--runs", metavar="N", help=f"timed runs of each backend (default: {Protocol().runs})")
     parser.add_argument("--json", action="store_true", help="print one line of JSON for each backend, not a table")
-    add_settings(parser, ModelSettings, CameraSettings)
+    timed = {*ModelSettings.specs(), *CameraSettings.specs()} - {"track", *POSITION_SETTINGS}
+    add_settings(parser, ModelSettings, CameraSettings, only=timed)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from yolov14_core.camera import CameraSettings
+from yolov14_core.camera.settings import POSITION_SETTINGS
 from yolov14_core.cli.options import add_settings, given_settings
 from yolov14_core.errors import InputError, ModelError, SettingError
 from yolov14_core.files import atomic_path
@@ -42,7 +43,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="for engines: the frames of all cameras or of one, as a size such as 1280x720, a picture or a bag",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier output (never an input)")
-    add_settings(parser, ModelSettings, CameraSettings, only=["weights", *CameraSettings.specs()])
+    add_settings(
+        parser, ModelSettings, CameraSettings, only={"weights", *CameraSettings.specs()} - {*POSITION_SETTINGS}
+    )
 
 
 def run(args: argparse.Namespace) -> None:

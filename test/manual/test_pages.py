@@ -2,15 +2,12 @@
 
 import math
 import re
-from pathlib import Path
 
 import pytest
+from manual.snippets import PAGES, ROOT
 
 from yolov14_core.camera import CameraSettings
 from yolov14_core.settings import ModelSettings
-
-ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def settings_rows():
