@@ -16,6 +16,8 @@ from yolov14_core.outputs.output import check_targets
 
 FORMAT = "yolov14-training-state"
 FORMAT_VERSION = 1
+LOCK_SECONDS = 7.0
+"""The workers of a killed run hold its lock until they notice, which takes up to five."""
 
 State = dict[str, Any]
 
@@ -36,7 +38,7 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path / ".lock")
         try:
-            lock.acquire(blocking=False)
+            lock.acquire(timeout=LOCK_SECONDS)
         except Timeout:
             raise InputError(f"Another run is training in {self.path} just now. Choose another place.") from None
         try:

@@ -1,31 +1,58 @@
 """The optimiser, its schedule, and the moving average of the weights."""
 
 import math
-from collections.abc import Collection
 
 import torch
 from torch import Tensor, nn
 
-from yolov14_core.train.settings import TrainSettings
+from yolov14_core.model.addition import Addition
+from yolov14_core.model.network import YOLOv14
+from yolov14_core.train.settings import STEM, TrainSettings
+
+_LEAST_WARM_UP = 100
+"""Steps. A very short run then never reaches a rate whose noise it would have no time to settle."""
+
+
+def peak_rates(
+    network: YOLOv14, adversary: nn.Module | None, new_classes: bool, settings: TrainSettings
+) -> dict[nn.Parameter, float]:
+    """The highest learning rate of each parameter that is trained."""
+    added = [module for module in network.modules() if isinstance(module, Addition)]
+    fresh = set(nn.ModuleList([*added, *([adversary] if adversary else [])]).parameters())
+    factors = dict.fromkeys(network.parameters(), 1.0)
+    factors |= {parameter: settings.stem for layer in STEM for parameter in getattr(network, layer).parameters()}
+    factors |= dict.fromkeys(network.head.classes.parameters() if new_classes else (), settings.boost)
+    factors |= dict.fromkeys(adversary.parameters() if adversary else (), settings.boost)
+    factors |= {parameter: settings.boost for parameter in factors if parameter in fresh}
+    return {
+        parameter: settings.lr
+        * factor
+        * (_size(parameter, parameter in fresh) if settings.optimiser == "scaled" else 1)
+        for parameter, factor in factors.items()
+        if parameter.requires_grad
+    }
+
+
+def _size(parameter: Tensor, fresh: bool) -> float:
+    """How large its values are or, if it starts from nothing, will be. A power of two, so that groups stay few.
+
+    BatchNorm makes a layer's scale arbitrary: within one model it differs a hundredfold, and Adam's steps do not.
+    """
+    natural = parameter[0].numel() ** -0.5
+    size = natural if fresh else max(parameter.detach().square().mean().sqrt().item(), natural / 4)
+    return 2.0 ** round(math.log2(size))
 
 
 def make_optimiser(
-    module: nn.Module, boosted: Collection[nn.Parameter], settings: TrainSettings, device: torch.device
+    peaks: dict[nn.Parameter, float], settings: TrainSettings, device: torch.device
 ) -> torch.optim.Optimizer:
     """Each group has a `peak`, and its `lr` is a tensor, so that a CUDA graph sees it change."""
-    fast = set(map(id, boosted))
-    groups: dict[tuple[bool, bool], list[nn.Parameter]] = {}
-    for parameter in module.parameters():
-        if parameter.requires_grad:
-            groups.setdefault((id(parameter) in fast, parameter.dim() > 1), []).append(parameter)
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for parameter, peak in peaks.items():
+        groups.setdefault((peak, settings.weight_decay if parameter.dim() > 1 else 0.0), []).append(parameter)
     described = [
-        {
-            "params": parameters,
-            "peak": settings.lr * (settings.boost if is_fast else 1),
-            "lr": torch.zeros((), device=device),
-            "weight_decay": settings.weight_decay if decays else 0.0,
-        }
-        for (is_fast, decays), parameters in groups.items()
+        {"params": parameters, "peak": peak, "lr": torch.zeros((), device=device), "weight_decay": decay}
+        for (peak, decay), parameters in groups.items()
     ]
     if settings.optimiser == "sgd":
         return torch.optim.SGD(described, momentum=settings.momentum, nesterov=True, fused=True)
@@ -34,12 +61,9 @@ def make_optimiser(
 
 def schedule(step: int, steps: int, settings: TrainSettings) -> float:
     """The learning rate as a share of its peak: up in a line from `final_lr`, and back down to it along a cosine."""
-    warm_up = min(round(settings.warm_up * steps / settings.epochs), steps // 3)
-    if step < warm_up:
-        height = step / warm_up
-    else:
-        height = (1 + math.cos(math.pi * (step - warm_up) / max(steps - 1 - warm_up, 1))) / 2
-    return settings.final_lr + (1 - settings.final_lr) * height
+    rising = step / max(settings.warm_up * steps / settings.epochs, _LEAST_WARM_UP) if settings.warm_up else 1
+    falling = (1 + math.cos(math.pi * step / max(steps - 1, 1))) / 2
+    return settings.final_lr + (1 - settings.final_lr) * min(rising, falling)
 
 
 class Average:

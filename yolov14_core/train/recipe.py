@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from yolov14_core.documents import read_yaml
 from yolov14_core.errors import InputError, SettingError
 from yolov14_core.model.network import SCALES
 from yolov14_core.settings import Settings, reject_unknown, setting
@@ -30,8 +31,7 @@ SETS = ("data", "val")
 def read_recipe(path: Path) -> dict[str, Any]:
     """The settings that a recipe gives, checked."""
     try:
-        # Every value stays text, for the settings to parse: YAML's own rules would turn the key `off` into false.
-        content = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+        content = read_yaml(path) or {}
     except OSError as error:
         raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from error
     except yaml.YAMLError as error:

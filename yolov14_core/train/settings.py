@@ -14,13 +14,14 @@ PARTS = {
 """The added modules with weights: their names in the `off` setting, and their `Addition.part`."""
 SWITCHES = (*PARTS, "panoramic")
 
+STEM = ("down1", "down2", "stage2", "down3", "stage3")
 LAYERS = {
-    "backbone": ("down1", "down2", "stage2", "down3", "stage3", "down4", "stage4", "down5", "stage5"),
+    "backbone": (*STEM, "down4", "stage4", "down5", "stage5"),
     "neck": ("merge4", "out3", "shrink4", "out4", "shrink5", "out5"),
     "head": ("head",),
 }
 
-FROM_SCRATCH = {"lr": 2e-3, "boost": 1, "statistics": "live", "distil": 0, "features": 0, "epochs": 100}
+FROM_SCRATCH = {"optimiser": "adamw", "lr": 2e-3, "stem": 1, "boost": 1, "statistics": "live"}
 """What differs from the defaults when there is no model to start from."""
 
 _WEIGHT = (0, 1e4)
@@ -45,13 +46,21 @@ class TrainSettings(Settings):
         "text", "frozen", "Whether BatchNorm keeps its statistics or follows the batches", choices=("frozen", "live")
     )
 
-    optimiser: str = setting("text", "adamw", "AdamW, or SGD with Nesterov momentum", choices=("adamw", "sgd"))
-    lr: float = setting("number", 1e-4, "The learning rate at its peak", limits=(1e-12, 1e12))
+    optimiser: str = setting(
+        "text",
+        "scaled",
+        "SGD with Nesterov momentum, AdamW, or AdamW with lr as a share of each tensor's size",
+        choices=("scaled", "adamw", "sgd"),
+    )
+    lr: float = setting("number", 5e-4, "The learning rate at its peak", limits=(1e-12, 1e12))
+    stem: float = setting("number", 5.0, "Factor on the learning rate of the first five layers", limits=(0, 1e4))
     boost: float = setting(
         "number", 10.0, "Factor on the learning rate of the added modules and of new classes", limits=(0, 1e4)
     )
     final_lr: float = setting("number", 0.01, "Where warm-up starts and the cosine ends, as a share", limits=(0, 1))
-    warm_up: float = setting("number", 3.0, "Epochs of linear warm-up, up to a third of the run", limits=(0, 1e6))
+    warm_up: float = setting(
+        "number", 3.0, "Epochs of linear warm-up, and at least 100 steps unless 0", limits=(0, 1e6)
+    )
     momentum: float = setting("number", 0.937, "SGD's momentum, or AdamW's first beta", limits=(0.01, 0.9999))
     weight_decay: float = setting("number", 5e-4, "On convolutions and matrices only", limits=(0, 1))
     ema: float = setting("number", 0.9999, "Highest decay of the average that is saved; 0 for none", limits=(0, 1))

@@ -12,6 +12,7 @@ from yolov14_core.errors import SettingError
 from yolov14_core.evaluate.classes import match_classes
 from yolov14_core.model.addition import Addition
 from yolov14_core.model.checkpoint import Checkpoint
+from yolov14_core.model.head import BINS
 from yolov14_core.model.network import YOLOv14
 from yolov14_core.train.settings import PARTS, TrainSettings
 
@@ -42,6 +43,9 @@ class Start:
         if isinstance(origin, str):
             with seeded(seed):
                 network = YOLOv14(origin, len(labelled))
+            for name, bias in network.head.boxes.named_parameters():
+                if name.endswith(".2.bias"):  # Even odds would be a box of 15 cells, which overlaps few objects.
+                    bias.data = -0.3 * torch.arange(BINS).repeat(4)
             return cls(Checkpoint(network, tuple(labelled), UNKNOWN_LICENCE), (False,) * len(labelled), False)
 
         names, rows = _classes(origin.names, labelled, settings.classes == "both")

@@ -6,18 +6,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from yolov14_core.model.addition import Addition
 from yolov14_core.model.checkpoint import Checkpoint
 from yolov14_core.train.data import Batch
 from yolov14_core.train.graphs import Graphed
 from yolov14_core.train.hardware import Hardware
 from yolov14_core.train.inputs import Inputs
 from yolov14_core.train.objective import Objective
-from yolov14_core.train.optimise import Average, make_optimiser, schedule
+from yolov14_core.train.optimise import Average, make_optimiser, peak_rates, schedule
 from yolov14_core.train.settings import TrainSettings
 from yolov14_core.train.start import Start, seeded
 
 _LONGEST_GRADIENT = 10.0
+_SETTLING_STEPS = 97
 
 
 class Trainer:
@@ -28,9 +28,10 @@ class Trainer:
         with seeded(seed):
             self.objective = Objective(start, settings, hardware.dtype)
         self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimiser = make_optimiser(self.objective, self._boosted(), settings, device)
+        peaks = peak_rates(self.objective.network, self.objective.adversary, not all(start.known), settings)
+        self.optimiser = make_optimiser(peaks, settings, device)
         self.average = Average(self.objective.network, settings.ema)
-        self._trained = [parameter for group in self.optimiser.param_groups for parameter in group["params"]]
+        self._trained = list(peaks)
         self._scaler = torch.amp.GradScaler(device.type, 256.0, enabled=hardware.precision == "fp16")
         self._forward = DistributedDataParallel(self.objective) if hardware.world > 1 else self.objective
         self._graphed = Graphed(self._learn, device) if device.type == "cuda" and hardware.world == 1 else None
@@ -43,8 +44,13 @@ class Trainer:
         share = schedule(self.done, self.steps, self.settings)
         for group in self.optimiser.param_groups:
             group["lr"].fill_(group["peak"] * share)
+        settling = not self.start.warm and self.done <= _SETTLING_STEPS
+        if settling:  # Random weights change too fast for BatchNorm's usual memory, which this comes down to.
+            for module in self.objective.network.modules():
+                if isinstance(module, nn.BatchNorm2d):
+                    module.momentum = 3 / (3 + self.done)
         rows = max(batch.classes.shape[1], 1)
-        if self._graphed:
+        if self._graphed and not settling:
             while self._rows < max(rows, 64):  # each number of rows needs its own graph, so it only ever doubles
                 self._rows *= 2
             terms = self._graphed(Inputs.of(batch, self._rows), batch.wraps)
@@ -97,11 +103,3 @@ class Trainer:
 
     def _learners(self) -> dict[str, nn.Module]:
         return {name: module for name, module in self.objective.named_children() if name != "teacher"}
-
-    def _boosted(self) -> list[nn.Parameter]:
-        """What starts from nothing."""
-        network, adversary = self.objective.network, self.objective.adversary
-        modules: list[nn.Module] = [module for module in network.modules() if isinstance(module, Addition)]
-        modules += [adversary] if adversary else []
-        modules += [] if all(self.start.known) else [network.head.classes]
-        return [parameter for module in modules for parameter in module.parameters()]
