@@ -42,7 +42,7 @@ def _join(sheet: Sheet, found: Sequence[Detections], iou: float) -> Detections:
         return found[0]
     parts = [
         Sightings(
-            seen.boxes + np.float32(corner * 2),
+            seen.boxes + np.array(corner * 2, np.float32),
             seen.scores,
             seen.class_ids,
             np.full(len(seen), source),
