@@ -18,6 +18,7 @@ _STAY = 5
 _TURN = 4.3
 """Degrees round the room from one frame to the next."""
 _NOISE = 2.0
+_COLUMNS = ("boxes", "class_ids", "crowd", "areas")
 
 
 @dataclass(frozen=True)
@@ -53,5 +54,5 @@ class Room:
                 labels.append(carry_labels(sample.labels, rendered))
             light = 1 + 0.15 * np.sin(number / 17)
             noisy = frame * np.float32(light) + _NOISE * rng.standard_normal((*frame.shape[:2], 1), np.float32)
-            joined = (np.concatenate(column) for column in zip(*(vars(each).values() for each in labels), strict=True))
-            yield noisy.clip(0, 255).astype(np.uint8), Labels(*joined)
+            joined = {name: np.concatenate([getattr(each, name) for each in labels]) for name in _COLUMNS}
+            yield noisy.clip(0, 255).astype(np.uint8), Labels(**joined)

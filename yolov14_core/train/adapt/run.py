@@ -1,10 +1,11 @@
 """Learning the teacher's labels, and keeping the result only if it agrees better on frames that it has not seen."""
 
+import copy
 import json
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from yolov14_core.errors import InputError
 from yolov14_core.evaluate import LabelledSet, evaluate
@@ -27,10 +28,13 @@ logger = logging.getLogger(__name__)
 FORMAT = "yolov14-adapt-1"
 
 _DATA = {
-    **dict.fromkeys((*RENDERED_VIEWS, "game", "pairs", "policy", "mosaic"), 0),
-    **{"whole": True, "batch": 2, "flip": 0, "zoom": 0, "colour": 0.2},
+    **dict.fromkeys((*RENDERED_VIEWS, "game", "pairs", "policy", "mosaic", "mixup", "flip", "zoom"), 0),
+    **{"whole": True, "batch": 1, "colour": 0.2},
 }
-_TRAINING = {"adversary": 0, "cross_view": 0, "distil": 0, "features": 0, "boost": 1, "validations": 0}
+_TRAINING = {
+    **dict.fromkeys(("adversary", "cross_view", "distil", "features", "validations"), 0),
+    **{"optimiser": "adamw", "boost": 1, "stem": 1, "statistics": "frozen", "freeze": ("down1", "down2", "stage2")},
+}
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,16 @@ def learn(start: Checkpoint, frames: TrainingSet, settings: AdaptSettings) -> Ch
     # A module that is still the identity stays out, so that the adapted model runs as fast as the old one.
     off = [switch for switch, part in PARTS.items() if part not in trained_parts(start.network)]
     training = {**_TRAINING, "epochs": epochs, "warm_up": epochs / 20, "lr": settings.lr, "off": off}
-    return train(start, TrainingSets([frames]), TrainSettings(**training), data)
+    return blended(start, train(start, TrainingSets([frames]), TrainSettings.pick(training), data), settings.blend)
+
+
+def blended(old: Checkpoint, new: Checkpoint, share: float) -> Checkpoint:
+    """Part of the way from the old weights to the new, which keeps what the frames never showed."""
+    network, before = copy.deepcopy(new.network), old.network.state_dict()
+    for name, weights in network.state_dict().items():
+        if weights.is_floating_point():
+            weights.lerp_(before[name], 1 - share)
+    return replace(new, network=network)
 
 
 def agreement(weights: Checkpoint, labelled: LabelledSet) -> Score:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -87,7 +88,9 @@ class Batch:
         return self._each(Tensor.pin_memory)
 
     def _each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
-        changed = {id(value): change(value) for value in {*vars(self).values()} if isinstance(value, Tensor)}
+        changed: dict[int, Any] = {
+            id(value): change(value) for value in {*vars(self).values()} if isinstance(value, Tensor)
+        }
         return replace(self, **{name: changed.get(id(value), value) for name, value in vars(self).items()})
 
 

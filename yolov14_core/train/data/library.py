@@ -1,7 +1,7 @@
 """Each picture's pixels and labels, as augmentation starts from them."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
@@ -42,7 +42,7 @@ class Library:
         self._kept: OrderedDict[int, list[Canvas]] = OrderedDict()
         self._bytes = 0
         # A plan holds on to its maps once it has drawn, so only a few copies ever draw.
-        self._working = lru_cache(_KEPT_PLANS)(copy)
+        self._working: Callable[[Plan], Plan] = lru_cache(_KEPT_PLANS)(copy)
 
     def canvases(self, index: int) -> list[Canvas]:
         """What the plan gives the network. For an ordinary picture, the picture."""

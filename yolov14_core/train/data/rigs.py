@@ -45,7 +45,8 @@ class PosterShot:
         points = np.empty((-(-height // _STEP) + 1, -(-width // _STEP) + 1, 2), np.float32)
         points[..., 0] = np.arange(points.shape[1]) * (_STEP / factor) + (self.corner[0] + left)
         points[..., 1] = np.arange(points.shape[0])[:, None] * (_STEP / factor) + (self.corner[1] + top)
-        coarse = look_up(self.pane.to_rays(points).astype(np.float32, copy=False), np.linalg.inv(self.poster.to_rays))
+        from_rays = np.asarray(np.linalg.inv(self.poster.to_rays), np.float64)
+        coarse = look_up(self.pane.to_rays(points).astype(np.float32, copy=False), from_rays)
 
         image, steps = self.poster.halved_for(self.sensor) if factor == 1 else (self.poster.image, np.ones(2))
         inner = np.s_[_STEP // 2 : _STEP // 2 + height, _STEP // 2 : _STEP // 2 + width]
@@ -59,7 +60,8 @@ class PosterShot:
             maps.append(cv2.resize((places - low) * (sides[-1] / (high - low)) - 0.5, None, fx=_STEP, fy=_STEP)[inner])
         source = tinted(resize(image[spans[1], spans[0]], (sides[0], sides[1])), tint)
         # OpenCV remaps four channels in half the time of three.
-        drawn = cv2.remap(cv2.cvtColor(source, cv2.COLOR_BGR2BGRA), *maps, cv2.INTER_LINEAR, borderValue=(GREY,) * 4)
+        wide = cv2.cvtColor(source, cv2.COLOR_BGR2BGRA)
+        drawn = cv2.remap(wide, maps[0], maps[1], cv2.INTER_LINEAR, borderValue=(GREY,) * 4)
         cv2.cvtColor(drawn, cv2.COLOR_BGRA2BGR, target)
 
 

@@ -137,7 +137,7 @@ class TrainingSets:
             if not frame.gravity and _is_plain(plan, camera):
                 plan = None
         inside = np.minimum(boxes[:, 2:], lasting.size) - np.maximum(boxes[:, :2], 0)
-        sound = (inside > 0).all(axis=1)
+        sound = inside.min(axis=1) > 0
         if not sound.all():
             self._complain(f"{sample.name}: {(~sound).sum()} box(es) are empty or outside the picture, and left out.")
         first, self._objects = self._objects, self._objects + len(boxes)

@@ -46,7 +46,7 @@ class Looks:
 
     def __init__(self, settings: DataSettings) -> None:
         weighted = [
-            (getattr(settings, name) * weight, Look(name, renderer and _rig(renderer)))
+            (getattr(settings, name) * weight, Look(name, _rig(renderer) if renderer else None))
             for name in RENDERED_VIEWS
             if getattr(settings, name)
             for weight, renderer in _RENDERERS[name]
