@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+from importlib import import_module
 from typing import NoReturn
 
 import rclpy
@@ -73,11 +74,18 @@ def main() -> NoReturn:
 
 def _run(stopping: threading.Event, handler: RosLog) -> int:
     scout = Scout(stopping)
-    from yolov14_ros.node import DetectorNode
-
-    gc.freeze()  # Or each full collection walks through all the libraries, while frames wait.
+    # On a small computer the imports take seconds, which neither discovery nor a signal should wait for.
+    importing = threading.Thread(target=import_module, args=("yolov14_ros.node",), daemon=True)
+    importing.start()
     try:
         with scout.joined():
+            while importing.is_alive() and not stopping.is_set():
+                importing.join(0.05)
+            if stopping.is_set():
+                return 0
+            from yolov14_ros.node import DetectorNode
+
+            gc.freeze()  # Or each full collection walks through all the libraries, while frames wait.
             node = DetectorNode(stopping)
     except ParameterException as error:  # One of those that every node has, such as use_sim_time.
         log.error("%s", error)

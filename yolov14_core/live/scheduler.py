@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from yolov14_core.detections import Detections
 from yolov14_core.detector import Detector
 from yolov14_core.frame import Frame
+from yolov14_core.live.transport import give_back_memory
 
 # Beside those in the network, one thread decodes and one publishes.
 _SPARE_WORKERS = 2
@@ -205,6 +206,7 @@ class Scheduler:
             with self._changed:
                 slot.compiling = False
                 self._changed.notify()
+            give_back_memory()
 
         with self._changed:
             if slot.message is None and slot.last_done is turn.done:

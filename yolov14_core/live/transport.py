@@ -57,6 +57,12 @@ def apply() -> None:
             mallopt(*_MALLOC[name])
 
 
+def give_back_memory() -> None:
+    """With the thresholds above, glibc keeps the hundreds of megabytes that a compilation has freed."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def avoid_dead_ports() -> None:
     """Lock, until this process ends, the shared-memory ports of the Fast DDS processes that were killed last.
 
