@@ -25,6 +25,7 @@ from yolov14_core.runtime.network import open_model, start_network
 from yolov14_core.runtime.variant import Variant
 from yolov14_core.settings import ModelSettings, reject_unknown
 from yolov14_core.situation import Situation
+from yolov14_core.spelling import class_key
 from yolov14_core.tracking import WEAKEST, Trackers
 
 
@@ -225,10 +226,10 @@ class Detector:
 
     def _with_known_classes(self, settings: ModelSettings) -> ModelSettings:
         """Spell each of `classes` as the model does."""
-        spelled = {**{name.casefold(): name for name in self.names}, **{name: name for name in self.names}}
+        spelled = {**{class_key(name): name for name in self.names}, **{name: name for name in self.names}}
         classes = []
         for typed in settings.classes:
-            if (name := spelled.get(typed) or spelled.get(typed.casefold())) is None:
+            if (name := spelled.get(typed) or spelled.get(class_key(typed))) is None:
                 hint = suggest(typed, self.names) or f" It has: {', '.join(self.names)}."
                 raise SettingError(f"The model has no class '{typed}'.{hint}")
             classes.append(name)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from yolov14_core.spelling import folded
+
 
 class Yolov14Error(Exception):
     """A failure with a known cause. The command line and the node print its message without a traceback."""
@@ -26,6 +28,6 @@ class ModelError(Yolov14Error):
 
 def suggest(typed: str, known: Iterable[str]) -> str:
     """Return a sentence that names the closest known word, or nothing if none is close."""
-    by_folded = {word.casefold(): word for word in known}
-    close = get_close_matches(typed.casefold(), by_folded, n=1)
+    by_folded = {folded(word): word for word in known}
+    close = get_close_matches(folded(typed), by_folded, n=1)
     return f" Did you mean '{by_folded[close[0]]}'?" if close else ""

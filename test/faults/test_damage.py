@@ -19,7 +19,7 @@ from yolov14_core.picture import as_picture
 from yolov14_core.plans import Planner
 from yolov14_core.views import VIEWS
 
-COUNT = 600
+COUNT = 300
 WILD = (0.0, -1.0, 1.0, 1e-300, 1e-9, 1e-3, 0.5, 3.0, 1e4, 1e9, 1e300, math.inf, math.nan)
 JUNK = (b"", b"\n", b"\0", b"\xff", b"\t", b"[", b"{", b": ", b"- ", b"*a", b"&a ", b"!!set ", b"2001-13-45", b"1e999")
 

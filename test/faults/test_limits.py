@@ -5,6 +5,7 @@ import os
 import struct
 import subprocess
 import sys
+import zipfile
 import zlib
 
 import cv2
@@ -15,6 +16,8 @@ from networks import photos
 
 from yolov14_core import Camera
 from yolov14_core.documents import read_yaml
+from yolov14_core.errors import ModelError
+from yolov14_core.model.pickled import load_inert
 from yolov14_core.sources.bags.compression import inflate
 
 CAPPED = """
@@ -24,12 +27,14 @@ import psutil
 from yolov14_core import Camera, Yolov14Error
 from yolov14_core.evaluate.formats import read_labelled
 from yolov14_core.live.parameter_file import read_parameters
+from yolov14_core.runtime.store import StoredModel
 from yolov14_core.sources.bags.compression import inflate
 from yolov14_core.sources.bags.layout import find_parts
 from yolov14_core.sources.bags.records import DamageError
 from yolov14_core.sources.files import FilePicture
 
 readers = {
+    "weights": lambda path: StoredModel(str(path)),
     "calibration": Camera.load,
     "mask": lambda path: Camera(mask=str(path)),
     "labels": read_labelled,
@@ -61,6 +66,7 @@ CASES = [
     ("labels", "deep.json", "nested too deeply"),
     ("labels", "huge.json", "larger than 2048 MiB"),
     ("labels", "pipe.json", "not an ordinary file"),
+    ("weights", "huge.pt", "larger than 2048 MiB"),
     ("bag", "metadata.yaml", "holds no .mcap"),
     ("message", "stated.zstd", "limit is 1 GiB"),
     ("message", "unstated.zstd", "limit is 1 GiB"),
@@ -91,7 +97,7 @@ def refusals(tmp_path_factory):
         "unstated.zstd": zeros_in_zstd(8 << 30, False),
     }.items():
         (folder / name).write_bytes(content)
-    for name in ("huge.yaml", "huge.png", "huge.json"):
+    for name in ("huge.yaml", "huge.png", "huge.json", "huge.pt"):
         (folder / name).write_bytes(small)
         os.truncate(folder / name, 3 << 30)  # sparse
     for name in ("pipe.yaml", "pipe.json"):
@@ -105,6 +111,14 @@ def refusals(tmp_path_factory):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: " ".join(case[:2]))
 def test_it_is_refused_without_the_memory_to_hold_it(refusals, case):
     assert case[2] in refusals[case]
+
+
+def test_a_checkpoint_is_judged_by_its_unpacked_size(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "packed.pt", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("model/data.pkl", bytes(1000))
+        archive.infolist()[0].file_size = 3 << 30
+    with pytest.raises(ModelError, match="unpacked, it is larger than 2048 MiB"):
+        load_inert(path)
 
 
 def test_what_is_within_the_limits_is_read(tmp_path):

@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 
 from yolov14_core.camera.lenses import DoubleSphere, ExtendedUnified, KannalaBrandt, Lens, Pinhole, Unified
+from yolov14_core.errors import suggest
 from yolov14_core.picture import Size
 
 PINHOLE_MODELS = (
@@ -74,7 +75,8 @@ def lens_from_matrix(matrix: Sequence[float], model: str, coefficients: Sequence
     if model.endswith("brown_conrady") and not distortion:  # librealsense's variants differ only in distorting.
         model = "none"
     if model not in PINHOLE_MODELS + FISHEYE_MODELS:
-        raise Untrusted(f"its distortion model '{model}' is not supported")
+        hint = suggest(model, PINHOLE_MODELS + FISHEYE_MODELS).replace(" Did", " (did").replace("?", "?)")
+        raise Untrusted(f"its distortion model '{model}' is not supported{hint}")
     kind, most = (KannalaBrandt, 4) if model in FISHEYE_MODELS else (Pinhole, 12)
     if len(distortion) > most:
         raise Untrusted(f"it has {len(distortion)} distortion coefficients, and '{model}' takes at most {most}")

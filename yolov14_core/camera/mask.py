@@ -26,10 +26,11 @@ class Mask:
     @classmethod
     def read(cls, path: str) -> "Mask":
         from yolov14_core.sources.compressed import read_header
+        from yolov14_core.sources.files import as_shown
 
         try:
             content = read_whole(Path(path).expanduser(), MOST_MIB)
-            read_header(io.BytesIO(content))  # It refuses a huge one before it is decoded.
+            header = read_header(io.BytesIO(content))  # It refuses a huge one before it is decoded.
         except OSError as error:
             raise InputError(f"Cannot read the mask {path}: {error.strerror}.") from None
         except FrameError as error:
@@ -45,7 +46,7 @@ class Mask:
             hidden = ~clear if hidden[~clear].all() else hidden | clear
         if hidden.all():
             raise InputError(f"The mask {path} hides the whole frame. It must be white where the scene is.")
-        return cls(path, hash(content), hidden.astype(np.uint8) * 255)
+        return cls(path, hash(content), as_shown(hidden.astype(np.uint8) * 255, header.orientation))
 
     def at(self, size: Size) -> NDArray[np.uint8]:
         """`hidden`, resized to a frame of the same shape."""

@@ -1,10 +1,10 @@
 """Which of a detector's classes answer to which labelled classes."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from yolov14_core.errors import SettingError, suggest
+from yolov14_core.spelling import class_key
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,9 @@ def match_classes(labelled: Sequence[str], detector: Sequence[str], rules: Itera
     class: with `van=car`, labelled cars and vans together answer to the detector's cars.
     """
     groups = [
-        ({label}, same) for label in labelled if (same := {name for name in detector if _key(name) == _key(label)})
+        ({label}, same)
+        for label in labelled
+        if (same := {name for name in detector if class_key(name) == class_key(label)})
     ]
     groups += [_parse(rule, labelled, detector) for rule in rules]
     merged: list[tuple[set[str], set[str]]] = []
@@ -46,11 +48,6 @@ def match_classes(labelled: Sequence[str], detector: Sequence[str], rules: Itera
     )
 
 
-def _key(name: str) -> str:
-    """`Traffic_Light` and `traffic light` are one name."""
-    return re.sub(r"[\s_-]+", "", name.casefold())
-
-
 def _parse(rule: str, labelled: Sequence[str], detector: Sequence[str]) -> tuple[set[str], set[str]]:
     left, _, right = rule.partition("=")
     if not left.strip(" ,") or not right.strip(" ,"):
@@ -60,9 +57,9 @@ def _parse(rule: str, labelled: Sequence[str], detector: Sequence[str]) -> tuple
 
 def _look_up(typed: str, known: Sequence[str], rule: str, owner: str) -> set[str]:
     found: set[str] = set()
-    whole_name = any(_key(name) == _key(typed) for name in known)
+    whole_name = any(class_key(name) == class_key(typed) for name in known)
     for word in [typed] if whole_name else filter(str.strip, typed.split(",")):
-        same = {name for name in known if _key(name) == _key(word)}
+        same = {name for name in known if class_key(name) == class_key(word)}
         if not same:
             raise SettingError(
                 f"In the class mapping '{rule}', {owner} no class '{word.strip()}'.{suggest(word, known)}"

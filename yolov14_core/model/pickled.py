@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from yolov14_core.errors import ModelError
+from yolov14_core.files import MOST_WEIGHTS_MIB
 
 _ALLOWED_GLOBALS = threading.Lock()  # torch keeps one list for the whole process
 
@@ -36,6 +37,9 @@ def load_inert(path: Path) -> Any:
     if not zipfile.is_zipfile(path):
         raise ModelError(f"{path} is not a PyTorch checkpoint, or it is cut short ({path.stat().st_size} bytes).")
     try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MOST_WEIGHTS_MIB << 20:
+                raise ValueError(f"unpacked, it is larger than {MOST_WEIGHTS_MIB} MiB, the limit for weights.")
         with _ALLOWED_GLOBALS:
             names = torch.serialization.get_unsafe_globals_in_checkpoint(path)
             with torch.serialization.safe_globals([(_stand_in(name), name) for name in names]):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yolov14_core.errors import ModelError, suggest
+from yolov14_core.files import MOST_WEIGHTS_MIB, read_whole
 from yolov14_core.runtime.cache import Cache, cache_root, digest
 from yolov14_core.runtime.card import METADATA_KEY, ModelCard
 from yolov14_core.runtime.foreign.hub import PREFIX as HUB_PREFIX
@@ -69,7 +70,9 @@ class StoredModel:
         self.is_exported = self.path.suffix.lower() in (".onnx", ".engine")
         try:
             self.engine_files = EngineFiles(self.path) if self.path.suffix.lower() == ".engine" else None
-            content = (model_path(self.engine_files.path) if self.engine_files else self.path).read_bytes()
+            content = read_whole(
+                model_path(self.engine_files.path) if self.engine_files else self.path, MOST_WEIGHTS_MIB
+            )
         except OSError as error:
             raise ModelError(f"Cannot read {error.filename or self.path}: {error.strerror}.") from error
         # Held, because a later frame of a new shape needs the same weights, whatever has become of the file.

@@ -52,10 +52,7 @@ class FilePicture:
         stored_size = self._turned(size or self.size)
         with self._named_errors():
             pixels = CompressedPicture(read_whole(self.path, MOST_MIB), WhiteLevel()).bgr(stored_size)
-        if self.orientation >= 5:
-            pixels = np.asarray(cv2.transpose(pixels))
-        flip = _FLIPS.get(self.orientation)
-        return pixels if flip is None else np.asarray(cv2.flip(pixels, flip))
+        return as_shown(pixels, self.orientation)
 
     def _turned(self, size: Size) -> Size:
         return (size[1], size[0]) if self.orientation >= 5 else size
@@ -68,6 +65,14 @@ class FilePicture:
             raise FrameError(f"{self.path}: {error}") from None
         except OSError as error:
             raise FrameError(f"{self.path}: {error.strerror}.") from None
+
+
+def as_shown(pixels: Image, orientation: int) -> Image:
+    """Turn stored pixels as their EXIF orientation says."""
+    if orientation >= 5:
+        pixels = np.asarray(cv2.transpose(pixels))
+    flip = _FLIPS.get(orientation)
+    return pixels if flip is None else np.asarray(cv2.flip(pixels, flip))
 
 
 def is_picture(path: Path) -> bool:

@@ -14,6 +14,7 @@ from yolov14_core.evaluate.formats.files import MOST_MIB, corners, entries, make
 from yolov14_core.evaluate.labelled import LabelledSet, Row, Sample, some
 from yolov14_core.files import read_whole
 from yolov14_core.sources.files import FilePicture
+from yolov14_core.spelling import folded
 
 
 def read_coco(path: Path, images: Path | None = None) -> LabelledSet:
@@ -152,8 +153,8 @@ def _in_folder(folder: Path, names: Sequence[str]) -> list[Path | None]:
             return file
         if file.parent not in listings:
             beside = entries(file.parent) if file.parent.is_dir() else []
-            listings[file.parent] = {other.name.casefold(): other for other in beside}
-        return listings[file.parent].get(file.name.casefold())
+            listings[file.parent] = {folded(other.name): other for other in beside}
+        return listings[file.parent].get(folded(file.name))
 
     return [find(folder / name) for name in names]
 
