@@ -61,6 +61,8 @@ def main() -> NoReturn:
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
+        if "initialize logging" in str(error):
+            sys.exit(f"ROS cannot write its log. Set ROS_LOG_DIR to a folder that it can write to. It said: {error}")
         sys.exit(f"Cannot start ROS with these arguments: {error}")
     try:
         status = _run(stopping, handler)

@@ -108,6 +108,12 @@ def test_it_is_served_again_after_a_crash_and_a_restart(robot):
         robot.exit_status()
 
 
+def test_a_log_folder_that_cannot_be_made_is_named_with_the_fix(robot, tmp_path):
+    (tmp_path / "a file").touch()
+    assert robot.start(env=os.environ | {"ROS_LOG_DIR": str(tmp_path / "a file" / "log")}).exit_status() == 1
+    assert "Set ROS_LOG_DIR" in robot.log and "a file" in robot.log
+
+
 def test_a_signal_does_not_wait_for_a_cameras_compilation(robot):
     heard = robot.start(image="cam").listen("camera/detections")
     camera = robot.node.create_publisher(Image, "cam", qos_profile_sensor_data)
