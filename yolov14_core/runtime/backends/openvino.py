@@ -68,14 +68,13 @@ class OpenVino(CpuBackend):
 def _stage(request: Any) -> Stage:
     """Work in the request's own buffers.
 
-    That is faster than having the binding wrap arrays at each call, which also deadlocks if two threads do it first.
+    That is faster than having the binding wrap the input at each call, which also deadlocks if two threads do it first.
     """
     image, outputs = request.get_input_tensor().data, [tensor.data for tensor in request.output_tensors]
 
     def run(inputs: list[NDArray[Any]]) -> list[NDArray[Any]]:
         np.copyto(image, inputs[0])
-        request.start_async()
-        request.wait()
+        request.infer(share_outputs=True)
         return outputs
 
     return run
