@@ -1,7 +1,7 @@
 """Mixed precision: bf16, with INT8 in the few large convolutions that need none of the user's pictures for it.
 
-They read features as plain as edges and textures, whose range depends little on the scene. The first two layers'
-outputs stay in floats, because a dark frame would use only a few of their integer steps.
+They read features as plain as edges and textures, whose range depends little on the scene. The first stage's outputs
+stay in floats, because a dark frame would use only a few of their integer steps.
 """
 
 import json
@@ -21,7 +21,7 @@ from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.variant import Variant
 
 _INTEGER_PARTS = (
-    *(".down1.", ".stage2.leave.", ".down3.", ".stage3.", ".down4.", ".down5."),
+    *(".down1.", ".down3.", ".stage3.", ".down4.", ".down5."),
     *(".out3.enter.conv.weight.fine", ".merge4.enter.conv.weight.fine"),  # they read what down4 and down5 read
 )
 _HEADROOM = 1.3
