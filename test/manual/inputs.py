@@ -1,8 +1,11 @@
 """Tiny stand-ins for the files that the manual's examples name. A name says what kind of file it is."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
@@ -97,6 +100,15 @@ def parameters(path, count):
     )
 
 
+def exported_by_ultralytics(path, weights):
+    script = (
+        "import pathlib, sys, offline_ultralytics; offline_ultralytics.go_offline(pathlib.Path.cwd());"
+        "import ultralytics; ultralytics.YOLO(sys.argv[1]).export(format='onnx', imgsz=320, simplify=False)"
+    )
+    command = [sys.executable, "-c", script, shutil.copy(weights, path.with_suffix(".pt"))]
+    subprocess.run(command, env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}, check=True)
+
+
 def make(name, weights, count=FRAMES):
     """In the working folder. Does nothing for a word that is no such name."""
     kinds = {
@@ -104,6 +116,7 @@ def make(name, weights, count=FRAMES):
         r".*\.mp4": lambda path, count: write_video(path, [photo(index) for index in range(count)], 2),
         r".*\.pt": lambda path, _: shutil.copy(weights, path),
         r".*\.safetensors": lambda path, _: StoredModel(str(weights)).checkpoint.save(path),
+        r"best\.onnx": lambda path, _: exported_by_ultralytics(path, weights),
         r".*\.onnx": lambda path, _: path.write_bytes(StoredModel(str(weights)).exported().SerializeToString()),
         r"\w+_bag/?|.*\.mcap": bag,
         r"front\.yaml": calibration,
