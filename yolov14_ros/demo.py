@@ -136,7 +136,7 @@ def _check(detector: "subprocess.Popen[bytes]", deadline: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
     add_output(parser)
-    add_settings(parser, ModelSettings)
+    add_settings(parser, ModelSettings, only=ModelSettings.specs().keys() - {"track"})
     args = parser.parse_args()
     # The demo's frames have no business on the network.
     humble = os.environ.get("ROS_DISTRO") == "humble"

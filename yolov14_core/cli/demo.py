@@ -14,7 +14,7 @@ from yolov14_core.settings import ModelSettings
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_output(parser)
-    add_settings(parser, ModelSettings)
+    add_settings(parser, ModelSettings, only=ModelSettings.specs().keys() - {"track"})
 
 
 def run(args: argparse.Namespace) -> None:
