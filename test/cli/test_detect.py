@@ -243,3 +243,13 @@ def test_a_refusal_names_its_cause_and_touches_nothing(detect, bag, photos, tmp_
     status, out, err = detect(*words.split(), "--overwrite")
     assert (status, out, contents(tmp_path)) == (1, "", before)
     assert cause in err
+
+
+@pytest.mark.parametrize("named", ["rig#2.yaml", "rig#2.yaml#cam0", "~/rig#2.yaml"])
+def test_a_calibration_is_an_input_however_it_is_named(detect, photos, tmp_path, monkeypatch, named):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    kalibr = "cam0: {camera_model: pinhole, intrinsics: [500, 500, 320, 240], distortion_model: none}"
+    Path("rig#2.yaml").write_text(kalibr)
+    status, _, err = detect(photos, f"--calibration={named}", "--json", "rig#2.yaml", "--overwrite")
+    assert (status, Path("rig#2.yaml").read_text()) == (1, kalibr)
+    assert "is an input" in err

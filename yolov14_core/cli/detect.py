@@ -5,16 +5,13 @@ import logging
 import signal
 import sys
 import time
-import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from PIL.Image import DecompressionBombWarning
-
 from yolov14_core.camera import Camera, CameraSettings
-from yolov14_core.cli.options import add_settings, given_settings
+from yolov14_core.cli.options import add_settings, given_settings, named_files
 from yolov14_core.detector import Detector
 from yolov14_core.errors import FrameError, InputError, SettingError
 from yolov14_core.frame import Frame
@@ -54,7 +51,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    warnings.simplefilter("ignore", DecompressionBombWarning)  # Frames have a limit of their own.
     given = given_settings(args)
     model, camera = ModelSettings.pick(given), Camera.pick(given)
 
@@ -63,8 +59,7 @@ def run(args: argparse.Namespace) -> None:
 
     with open_source(args.source, camera, args.topic) as source:
         outputs = _outputs(args, source, camera, canvases)
-        named = [model.weights, camera.settings.mask, camera.settings.calibration]
-        inputs = [*source.files, *(Path(name) for name in named if name)]
+        inputs = [*source.files, *named_files(given)]
         check_targets([path for output in outputs for path in output.targets()], inputs, args.overwrite)
         many = (source.total or _FRAMES_WORTH_STREAMS) >= _FRAMES_WORTH_STREAMS
         detector = Detector(**{**model.values(), "streams": model.streams or (_STREAMS if many else None)})

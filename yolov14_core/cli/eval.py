@@ -9,7 +9,7 @@ from typing import Any
 
 from yolov14_core.camera import Camera, CameraSettings
 from yolov14_core.camera.settings import POSITION_SETTINGS
-from yolov14_core.cli.options import add_settings, given_settings
+from yolov14_core.cli.options import add_settings, given_settings, named_files
 from yolov14_core.detector import Detector
 from yolov14_core.errors import InputError, SettingError
 from yolov14_core.evaluate import LabelledSet, Result, read_labelled, render_set, run_detector, score
@@ -78,8 +78,7 @@ def run(args: argparse.Namespace) -> None:
     earlier = [replace(old, name=f"{old.name} ({path.stem})") for path in args.compare for old in read_results(path)]
     camera = Camera.pick(settings)
     labelled = replace(_read(args, camera), limit=args.limit) if args.source else None
-    named = [Path(settings[name].partition("#")[0]) for name in ("weights", "calibration", "mask") if name in settings]
-    _check_outputs(args, [*args.compare, *named, *(labelled.files if labelled is not None else ())])
+    _check_outputs(args, [*args.compare, *named_files(settings), *(labelled.files if labelled is not None else ())])
 
     results: list[Result] = []
     pictures = []

@@ -4,6 +4,7 @@ import argparse
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -32,8 +33,7 @@ class _Formatter(logging.Formatter):
         return _harmless(super().format(record))
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="yolov14", description="YOLOv14 object detection for fisheye, panoramic and drone cameras."
     )
@@ -45,19 +45,26 @@ def main(argv: Sequence[str] | None = None) -> int:
             options.description = module.__doc__
             options.set_defaults(run=module.run)
             module.configure(options)
-    args = parser.parse_args(words)
+    return parser.parse_args(words)
 
+
+def main(argv: Sequence[str] | None = None) -> int:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     logging.basicConfig(handlers=[handler])
     logging.getLogger("yolov14_core").setLevel(logging.INFO)
+    warnings.filterwarnings("ignore", ".*decompression bomb")  # Pillow's limit; frames have one of their own.
     try:
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
         args.run(args)
     except BrokenPipeError:  # as in `yolov14 detect ... --json - | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (Yolov14Error, OSError) as error:
         print(_harmless(f"yolov14: {error}"), file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("yolov14: out of memory", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -1,13 +1,15 @@
 """Command-line options derived from the settings."""
 
 import argparse
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 from yolov14_core.settings import Settings
 
 _PREFIX = "setting:"
 _PLACEHOLDERS = {"number": "X", "integer": "N", "names": "A,B"}
+_FILE_SETTINGS = ("weights", "teacher", "calibration", "mask")
 
 
 def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings], only: Collection[str] = ()) -> None:
@@ -32,3 +34,9 @@ def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings], only:
 def given_settings(args: argparse.Namespace) -> dict[str, Any]:
     """The settings that the user typed."""
     return {name.removeprefix(_PREFIX): value for name, value in vars(args).items() if name.startswith(_PREFIX)}
+
+
+def named_files(settings: Mapping[str, Any]) -> list[Path]:
+    """The files that the settings may stand for, which no output may replace. `FILE#cam1` picks a part of FILE."""
+    names = [settings[name] for name in _FILE_SETTINGS if settings.get(name)]
+    return [Path(file).expanduser() for name in names for file in (name, name.rsplit("#", 1)[0])]
