@@ -26,6 +26,14 @@ class ModelError(Yolov14Error):
     """The weights cannot be fetched, read, compiled or run."""
 
 
+def refuse_newer(origin: object, kind: str, version: int, newest: int) -> None:
+    """Raise for a stored file of a format that a later release wrote."""
+    if version > newest:
+        raise ModelError(
+            f"{origin} has {kind} format {version}, and this release reads up to {newest}. Upgrade yolov14_ros."
+        )
+
+
 def suggest(typed: str, known: Iterable[str]) -> str:
     """Return a sentence that names the closest known word, or nothing if none is close."""
     by_folded = {folded(word): word for word in known}

@@ -35,24 +35,24 @@ def finds_nothing(strongest, cells):
     strongest[..., 4] = cells[..., 4] = -20
 
 
-def test_auto_builds_one_engine_when_it_is_needed_and_only_once(gpu, onnx_file, fresh_cache, caplog, monkeypatch):
+def test_auto_builds_one_engine_when_it_is_needed_and_only_once(gpu, plain_onnx, fresh_cache, caplog, monkeypatch):
     caplog.set_level(logging.INFO)
     monkeypatch.setattr(builder, "SECONDS_BETWEEN_MESSAGES", 0.01)
-    detector, seen = Detector(onnx_file), []
+    detector, seen = Detector(plain_onnx), []
     assert (detector.backend, built(gpu)) == ("tensorrt fp16", [])
     gpu.during_build = lambda: (seen.append(detector.building), time.sleep(0.05))
     assert detects(detector)
     assert (seen, detector.building) == (["tensorrt fp16"], None)
     assert "Building engine 1/2" in caplog.text
-    assert detects(Detector(onnx_file, streams=2))
+    assert detects(Detector(plain_onnx, streams=2))
     (build,) = gpu.builds
     assert (build.precision, build.strong, build.flags, build.workspace) == ("fp16", True, set(), 1 << 30)
     assert not list(fresh_cache.rglob("*.bin"))  # no CPU backend was compiled for, either
 
 
-def test_few_frames_get_an_engine_only_if_it_is_cached_or_asked_for(gpu, onnx_file):
+def test_few_frames_get_an_engine_only_if_it_is_cached_or_asked_for(gpu, plain_onnx):
     def backend(**settings):
-        detector = Detector(onnx_file, precision="fp32", **settings)
+        detector = Detector(plain_onnx, precision="fp32", **settings)
         detector.expect_few_frames()
         assert detects(detector)
         return detector.backend
@@ -98,20 +98,20 @@ def test_a_wrong_engine_gives_way_to_a_safer_one_and_is_never_built_again(gpu, i
     assert "earlier, it failed the self-check" in caplog.text
 
 
-def test_the_next_backend_takes_over_unless_the_user_named_this_one(gpu, onnx_file, caplog):
+def test_the_next_backend_takes_over_unless_the_user_named_this_one(gpu, plain_onnx, caplog):
     gpu.faults = {"fp32": finds_nothing}
-    detector = Detector(onnx_file, precision="fp32")
+    detector = Detector(plain_onnx, precision="fp32")
     assert detects(detector)
     assert not detector.backend.startswith("tensorrt")
     assert "not tensorrt fp32: it failed the self-check" in caplog.text
     gpu.faults = {"parse": True}
     with pytest.raises(ModelError, match=r"fp16: TensorRT 11.0.0 rejects the graph: No importer.*fp32.*self-check"):
-        detects(Detector(onnx_file, backend="tensorrt"))
+        detects(Detector(plain_onnx, backend="tensorrt"))
 
 
-def test_another_gpu_version_or_driver_gets_its_own_engine(gpu, onnx_file, monkeypatch, caplog):
+def test_another_gpu_version_or_driver_gets_its_own_engine(gpu, plain_onnx, monkeypatch, caplog):
     def start():
-        assert detects(Detector(onnx_file, backend="tensorrt", precision="fp32"))
+        assert detects(Detector(plain_onnx, backend="tensorrt", precision="fp32"))
 
     start()
     gpu.cuda.name = b"Tesla T4"
@@ -126,22 +126,22 @@ def test_another_gpu_version_or_driver_gets_its_own_engine(gpu, onnx_file, monke
     assert built(upgraded) == ["fp32"]
 
 
-def test_what_cannot_work_is_refused_with_the_fix(gpu, onnx_file, monkeypatch):
+def test_what_cannot_work_is_refused_with_the_fix(gpu, plain_onnx, monkeypatch):
     with pytest.raises(SettingError, match="--precision int8 --calibrate"):
-        Detector(onnx_file, backend="tensorrt", precision="int8")
+        Detector(plain_onnx, backend="tensorrt", precision="int8")
     gpu.cuda.bindings = 13000
     with pytest.raises(ModelError, match=r"pip install 'cuda-bindings==12\.\*'"):
-        Detector(onnx_file, backend="tensorrt")
+        Detector(plain_onnx, backend="tensorrt")
     machines.plug_in(monkeypatch, "8.6.2")
     with pytest.raises(ModelError, match=r"8\.6\.2 is too old.*JetPack 6\.1"):
-        Detector(onnx_file, backend="tensorrt")
+        Detector(plain_onnx, backend="tensorrt")
 
 
-def test_ctrl_c_cancels_the_build_and_starts_no_other(gpu, onnx_file, monkeypatch):
+def test_ctrl_c_cancels_the_build_and_starts_no_other(gpu, plain_onnx, monkeypatch):
     monkeypatch.setattr(builder, "SECONDS_BETWEEN_MESSAGES", 0.01)
     gpu.during_build = lambda: (_thread.interrupt_main(), time.sleep(0.3))
     with pytest.raises(KeyboardInterrupt):
-        detects(Detector(onnx_file))
+        detects(Detector(plain_onnx))
     assert [build.cancelled for build in gpu.builds] == [True]
 
 
@@ -156,12 +156,12 @@ print("done")
 """
 
 
-def test_after_a_kill_in_mid_build_one_of_two_waiting_processes_builds(onnx_file, fresh_cache, monkeypatch):
+def test_after_a_kill_in_mid_build_one_of_two_waiting_processes_builds(plain_onnx, fresh_cache, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", f"{Path(__file__).parents[1]}:{Path(__file__).parents[2]}")
 
     def start(seconds):
         return subprocess.Popen(
-            [sys.executable, "-c", BUILD, onnx_file, str(seconds)], stdout=subprocess.PIPE, text=True
+            [sys.executable, "-c", BUILD, plain_onnx, str(seconds)], stdout=subprocess.PIPE, text=True
         )
 
     with start(60) as killed:

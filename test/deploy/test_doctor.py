@@ -38,9 +38,9 @@ def jetson(monkeypatch, tmp_path):
     monkeypatch.setattr(host, "has_nvidia_gpu", lambda: True)
 
 
-def test_a_healthy_jetson_with_a_cpu_only_torch(gpu, jetson, report, onnx_file, monkeypatch):
+def test_a_healthy_jetson_with_a_cpu_only_torch(gpu, jetson, report, plain_onnx, monkeypatch):
     monkeypatch.setattr(torch.version, "cuda", None)
-    text = report("--weights", str(onnx_file), status=0)
+    text = report("--weights", str(plain_onnx), status=0)
     assert "ok JetPack 6.1 or 6.2 (Jetson Linux 36.4)" in text
     assert "ok GPU Orin (SM 8.7, 8 multiprocessors), 8.0 GiB, CUDA 12.6" in text
     assert re.search(r"warning torch this build is CPU-only\n fix: .*NVIDIA's wheel for this JetPack", text)
@@ -48,7 +48,7 @@ def test_a_healthy_jetson_with_a_cpu_only_torch(gpu, jetson, report, onnx_file, 
     assert len(gpu.builds) == 1
 
     gpu.faults = {"fp16": lambda strongest, cells: cells.fill(0), "fp32": "no memory"}  # the cached engine goes bad
-    text = report("--weights", str(onnx_file), "--backend", "tensorrt", status=1)
+    text = report("--weights", str(plain_onnx), "--backend", "tensorrt", status=1)
     assert re.search(
         r"warning tensorrt fp16 it failed the self-check.*\n.*\nproblem tensorrt fp32 .*out of memory", text
     )

@@ -31,18 +31,18 @@ FRONT, TOP = photos(256, 256)[0], photos(512, 256)[0]
 _EXPORTED = []
 
 
-def export(onnx_file, folder, *options):
-    (folder / "rover.yaml").write_text(CONFIG.format(weights=onnx_file))
+def export(plain_onnx, folder, *options):
+    (folder / "rover.yaml").write_text(CONFIG.format(weights=plain_onnx))
     frames = ["--frames", "256x256", "--frames", "top=512×256"]
     return main(["export", "--config", f"{folder}/rover.yaml", "--output", f"{folder}/m.engine", *frames, *options])
 
 
 @pytest.fixture
-def engine(gpu, onnx_file, fresh_cache, tmp_path, tmp_path_factory):
+def engine(gpu, plain_onnx, fresh_cache, tmp_path, tmp_path_factory):
     """As copied to a robot whose cache is empty."""
     if not _EXPORTED:
         folder = tmp_path_factory.mktemp("engines")
-        assert export(onnx_file, folder) == 0
+        assert export(plain_onnx, folder) == 0
         _EXPORTED.append(folder)
         shutil.rmtree(fresh_cache)
         gpu.builds.clear()
@@ -91,12 +91,12 @@ def test_files_that_cannot_work_are_refused_with_the_reason(engine, monkeypatch)
         Detector(engine)
 
 
-def test_export_overwrites_nothing_and_writes_no_engine_that_failed(gpu, onnx_file, tmp_path, capsys, caplog):
+def test_export_overwrites_nothing_and_writes_no_engine_that_failed(gpu, plain_onnx, tmp_path, capsys, caplog):
     (tmp_path / "m.engine.json").write_text("mine")
-    assert export(onnx_file, tmp_path) == 1
+    assert export(plain_onnx, tmp_path) == 1
     assert "--overwrite" in capsys.readouterr().err
     gpu.faults = {"parse": True}
-    assert export(onnx_file, tmp_path, "--overwrite") == 1
+    assert export(plain_onnx, tmp_path, "--overwrite") == 1
     assert "No engine was written" in capsys.readouterr().err
     assert "safer precision than fp16" in caplog.text
     assert [file.read_text() for file in tmp_path.glob("m.*")] == ["mine"]

@@ -45,18 +45,18 @@ def test_a_checkpoint_keeps_every_weight(trained_model, tmp_path):
     assert not theirs
 
 
-def test_refusals_name_the_cause_and_write_nothing(onnx_file, tmp_path, capsys, monkeypatch):
+def test_refusals_name_the_cause_and_write_nothing(plain_onnx, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("yolov14_core.runtime.targets.has_nvidia_gpu", lambda: False)
     (tmp_path / "old.onnx").write_text("mine")
     for output, options, complaint in (
         (tmp_path / "old.onnx", [], "--overwrite"),
-        (onnx_file, ["--overwrite"], "is an input"),
+        (plain_onnx, ["--overwrite"], "is an input"),
         (tmp_path / "model.trt", [], "must end in .onnx"),
         (tmp_path / "model.safetensors", [], "is an exported model"),
         (tmp_path / "model.safetensors", ["--precision", "fp16"], "always FP32"),
         (tmp_path / "model.onnx", ["--frames", "64x64"], "are for an .engine"),
         (tmp_path / "model.engine", ["--frames", "64x64"], "built on the device that runs them"),
     ):
-        assert main(["export", "--weights", str(onnx_file), "--output", str(output), *options]) == 1
+        assert main(["export", "--weights", str(plain_onnx), "--output", str(output), *options]) == 1
         assert complaint in capsys.readouterr().err
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]

@@ -61,9 +61,9 @@ def test_pytorch(trained_model, caplog, precision):
 
 
 @needs_tensorrt
-def test_an_exported_engine_runs_and_gives_its_memory_back(onnx_file, tmp_path, caplog):
+def test_an_exported_engine_runs_and_gives_its_memory_back(plain_onnx, tmp_path, caplog):
     path = tmp_path / "model.engine"
-    assert main(["export", "--weights", str(onnx_file), "--frames", "1280x640", "--output", str(path)]) == 0
+    assert main(["export", "--weights", str(plain_onnx), "--frames", "1280x640", "--output", str(path)]) == 0
     cuda, free = Cuda(), []
     for _ in range(12):
         assert "person" in Detector(path, streams=2)(FRAMES[0]).names

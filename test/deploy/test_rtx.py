@@ -75,14 +75,14 @@ def test_engines_build(request, tmp_path, scale, precision, view):
     assert len(builder.build_engine(LIBRARY, graph, 1 << 30, Cache(tmp_path))) > len(graph.content) / 4
 
 
-def test_fp32_builds_for_the_largest_canvas(onnx_file, tmp_path, monkeypatch):
+def test_fp32_builds_for_the_largest_canvas(plain_onnx, tmp_path, monkeypatch):
     monkeypatch.setattr(Builder, "gpu", rtx.ComputeCapability.SM86)  # RTX has no FP32 for the T4
-    graph = engine_graph(StoredModel(str(onnx_file)), Variant(992, 1728), "fp32")
+    graph = engine_graph(StoredModel(str(plain_onnx)), Variant(992, 1728), "fp32")
     assert len(builder.build_engine(LIBRARY, graph, builder.workspace_for(8 << 30), Cache(tmp_path))) > 1e6
 
 
-def test_a_rejected_graph_gives_the_parsers_reason(onnx_file, tmp_path):
-    graph = engine_graph(StoredModel(str(onnx_file)), Variant(64, 64), "fp16")
+def test_a_rejected_graph_gives_the_parsers_reason(plain_onnx, tmp_path):
+    graph = engine_graph(StoredModel(str(plain_onnx)), Variant(64, 64), "fp16")
     model = onnx.load_from_string(graph.content)
     next(node for node in model.graph.node if node.op_type == "Sigmoid").op_type = "Unheard"
     with pytest.raises(ModelError, match=r"rejects the graph: \w+"):

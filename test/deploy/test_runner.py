@@ -22,8 +22,8 @@ _BUILT = {}
 
 
 @pytest.fixture(scope="module")
-def model(onnx_file):
-    return StoredModel(str(onnx_file))
+def model(plain_onnx):
+    return StoredModel(str(plain_onnx))
 
 
 @pytest.fixture(scope="module")

@@ -133,8 +133,9 @@ def test_a_checkpoint_comes_back_whole(trained, saved):
 )
 def test_a_checkpoint_that_does_not_fit_is_refused(saved, changes, cause):
     rewrite(saved, **changes)
-    with pytest.raises(ModelError, match=rf"last\.safetensors .*{cause}"):
+    with pytest.raises(ModelError, match=rf"last\.safetensors .*{cause}") as refusal:
         Checkpoint.load(saved)
+    assert len(str(refusal.value).replace(str(saved), "")) < 150
 
 
 @pytest.mark.parametrize("kept", [0, 5, 1000, -1])

@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from onnx import helper
 
 from yolov14_core.detections import Detections
 from yolov14_core.detector import Detector, Job
@@ -16,7 +15,6 @@ from yolov14_core.errors import FrameError, InputError, ModelError
 from yolov14_core.overlap import iou_matrix
 from yolov14_core.progress import track
 from yolov14_core.runtime.calibrate import measure_ranges
-from yolov14_core.runtime.card import METADATA_KEY
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.sources.source import Source
 
@@ -49,7 +47,7 @@ def write_int8(model: StoredModel, source: Source, path: Path) -> None:
     ranges = measure_ranges(model, track(sorted(canvases, key=lambda pair: pair[0]), "Calibrating", unit="canvases"))
 
     exported = model.exported()
-    helper.set_model_props(exported, {METADATA_KEY: replace(model.card, precision="int8", ranges=ranges).to_json()})
+    replace(model.card, precision="int8", ranges=ranges).write_into(exported)
     path.write_bytes(exported.SerializeToString())
 
     quantised = Detector(path, precision="int8")

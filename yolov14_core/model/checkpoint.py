@@ -1,18 +1,26 @@
 """Our own checkpoints: safetensors, with all that is needed to rebuild the network in their metadata."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
+from torch import Tensor
 
-from yolov14_core.errors import ModelError
+from yolov14_core.errors import ModelError, refuse_newer
 from yolov14_core.files import atomic_path
 from yolov14_core.model.network import YOLOv14
 
 FORMAT = "yolov14-checkpoint"
 FORMAT_VERSION = 1
+
+
+def misfits(wanted: Mapping[str, Tensor], given: Mapping[str, Tensor]) -> list[str]:
+    """Names that are missing, surplus or of the wrong shape."""
+    ours, theirs = ({(name, tensor.shape) for name, tensor in tensors.items()} for tensors in (wanted, given))
+    return sorted({name for name, _ in ours ^ theirs})
 
 
 @dataclass(frozen=True)
@@ -43,14 +51,16 @@ class Checkpoint:
                 metadata = file.metadata() or {}
                 if metadata.get("format") != FORMAT:
                     raise ModelError(f"{path} is a safetensors file, but not a YOLOv14 checkpoint.")
-                if (version := int(metadata["format_version"])) > FORMAT_VERSION:
-                    raise ModelError(
-                        f"{path} has checkpoint format {version}, and this release reads up to {FORMAT_VERSION}. "
-                        "Upgrade yolov14_ros."
-                    )
+                refuse_newer(path, "checkpoint", int(metadata["format_version"]), FORMAT_VERSION)
                 names = tuple(json.loads(metadata["names"]))
                 network = YOLOv14(metadata["scale"], len(names), int(metadata["class_width"]))
-                network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                if odd := misfits(network.state_dict(), tensors):
+                    raise ModelError(
+                        f"{path} is damaged: {len(odd)} tensor(s) do not fit a YOLOv14{network.scale} "
+                        f"with {len(names)} classes, such as {odd[0]}."
+                    )
+                network.load_state_dict(tensors)
                 return cls(network.eval(), names, metadata["licence"])
         except (SafetensorError, KeyError, TypeError, ValueError, ArithmeticError, RuntimeError) as error:
             raise ModelError(f"{path} is damaged or cut short: {error}") from error

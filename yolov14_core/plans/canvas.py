@@ -7,6 +7,8 @@ from yolov14_core.picture import Image, Size
 SIDE = 640
 UNIT = SIDE * SIDE
 """The pixels of one unit of effort."""
+AERIAL_EFFORTS = {"drone": 4, "bev": 4}
+"""The default of the views whose objects are small."""
 STRIDE = 32
 LARGEST_CANVAS = 4.2 * UNIT
 """Attention costs the square of a canvas's pixels, so more than this many are split over several."""

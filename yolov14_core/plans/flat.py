@@ -13,7 +13,7 @@ from yolov14_core.detections import Detections
 from yolov14_core.intake import Intake
 from yolov14_core.picture import Image, Picture, Size
 from yolov14_core.plans.base import BasePlan, Pose
-from yolov14_core.plans.canvas import GREY, UNIT
+from yolov14_core.plans.canvas import AERIAL_EFFORTS, GREY, UNIT
 from yolov14_core.plans.merge import Sightings
 from yolov14_core.plans.pane import Pane
 from yolov14_core.plans.sheet import Sheet, windows_note
@@ -34,7 +34,7 @@ class FlatPlan(BasePlan):
         super().__init__(camera, size, lens, view, reason)
         self._follows = camera.settings.attitude is not None
         self._roll = _roll_to_undo(camera.gravity, _HARMLESS_ROLL)
-        effort = camera.settings.effort or (4 if view in ("drone", "bev") else None)
+        effort = camera.settings.effort or AERIAL_EFFORTS.get(view)
         extent = _extent(size, self._roll)
         self._harmless = _HARMLESS_ROLL if effort is None else _HARMLESS_BANK
         if intake.size:

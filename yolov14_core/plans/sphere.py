@@ -14,7 +14,7 @@ from yolov14_core.camera.lenses import Equirectangular, Lens
 from yolov14_core.intake import Intake
 from yolov14_core.picture import Picture, Size
 from yolov14_core.plans.base import BasePlan, Pose
-from yolov14_core.plans.canvas import UNIT
+from yolov14_core.plans.canvas import AERIAL_EFFORTS, UNIT
 from yolov14_core.plans.layout import arrange, choose_shapes, cover
 from yolov14_core.plans.plan import Rendering
 from yolov14_core.plans.sheet import Sheet, windows_note
@@ -40,7 +40,7 @@ class SpherePlan(BasePlan):
         self._lens, self._mount = lens, np.array(camera.gravity)
         self._right = level_axes(*mount_angles(camera.settings))[0]
         self._rays = self._visible_rays(circle)
-        effort = camera.settings.effort or (4 if view in ("drone", "bev") else 1)
+        effort = camera.settings.effort or AERIAL_EFFORTS.get(view, 1)
         coverage = cover(self._rays, camera.gravity, self._right)
         self._shapes = choose_shapes(coverage, effort * UNIT, intake.wraps)
         self._sheets: list[Sheet] = []

@@ -3,10 +3,14 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from yolov14_core.errors import ModelError
+from yolov14_core.errors import ModelError, refuse_newer
 from yolov14_core.intake import Intake
 from yolov14_core.runtime.variant import Variant
+
+if TYPE_CHECKING:
+    import onnx
 
 FORMAT_VERSION = 1
 METADATA_KEY = "yolov14"
@@ -44,15 +48,15 @@ class ModelCard:
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **vars(self)})
 
+    def write_into(self, exported: "onnx.ModelProto") -> None:
+        del exported.metadata_props[:]
+        exported.metadata_props.add(key=METADATA_KEY, value=self.to_json())
+
     @staticmethod
     def from_json(text: str | bytes, origin: object) -> "ModelCard":
         try:
             fields = json.loads(text)
-            if (version := fields.pop("format_version")) > FORMAT_VERSION:
-                raise ModelError(
-                    f"{origin} has export format {version}, and this release reads up to {FORMAT_VERSION}. "
-                    "Upgrade yolov14_ros."
-                )
+            refuse_newer(origin, "export", fields.pop("format_version"), FORMAT_VERSION)
             fields.update(names=tuple(fields["names"]), trained_parts=tuple(fields["trained_parts"]))
             return (ForeignCard if "maker" in fields else ModelCard)(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:

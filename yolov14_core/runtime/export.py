@@ -11,7 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 from yolov14_core.model.addition import trained_parts
 from yolov14_core.model.checkpoint import Checkpoint
 from yolov14_core.model.deployed import Deployed
-from yolov14_core.runtime.card import METADATA_KEY, ModelCard
+from yolov14_core.runtime.card import ModelCard
 
 OPSET = 17
 
@@ -52,7 +52,7 @@ def export_onnx(checkpoint: Checkpoint) -> onnx.ModelProto:
     model = helper.make_model_gen_version(
         graph, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="yolov14"
     )
-    helper.set_model_props(model, {METADATA_KEY: card_of(checkpoint).to_json()})
+    card_of(checkpoint).write_into(model)
     return model
 
 

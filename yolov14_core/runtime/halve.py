@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from yolov14_core.runtime.card import METADATA_KEY, ModelCard
+from yolov14_core.runtime.card import ModelCard
 
 
 def halve_weights(exported: onnx.ModelProto, card: ModelCard) -> None:
@@ -21,4 +21,4 @@ def halve_weights(exported: onnx.ModelProto, card: ModelCard) -> None:
             casts.append(helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))
     for cast in casts:
         graph.node.insert(0, cast)
-    helper.set_model_props(exported, {METADATA_KEY: replace(card, precision="fp16", ranges={}).to_json()})
+    replace(card, precision="fp16", ranges={}).write_into(exported)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from yolov14_core.camera.transforms import seconds
 from yolov14_core.errors import FrameError
 from yolov14_core.picture import Picture
 from yolov14_core.sources.compressed import CompressedPicture
@@ -49,4 +50,4 @@ def picture_from_message(message: Any, level: WhiteLevel | None = None) -> Pictu
 
 
 def stamp_seconds(header: Any) -> float:
-    return float(header.stamp.sec + header.stamp.nanosec / 1e9)
+    return seconds(header.stamp)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from yolov14_core.errors import ModelError
-from yolov14_core.model.deployed import Deployed
+from yolov14_core.model.deployed import Deployed, convolving_in
 from yolov14_core.picture import Image
 from yolov14_core.runtime import shortlist
 from yolov14_core.runtime.backends.protocol import Runner
@@ -18,7 +18,7 @@ from yolov14_core.views import VIEWS
 
 log = logging.getLogger(__name__)
 
-_TYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 _WARM_UP_RUNS = 2
 
 Forward = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -28,7 +28,7 @@ class TorchCpu:
     place = "cpu"
 
     def __init__(self, model: StoredModel, precision: str) -> None:
-        self._network, self._type = model.checkpoint.network, _TYPES[precision]
+        self._network, self._type = model.checkpoint.network, DTYPES[precision]
         self._deployed: dict[bool, torch.nn.Module] = {}
 
     def compile(self, variant: Variant) -> bytes:
@@ -41,10 +41,7 @@ class TorchCpu:
     def _forward(self, variant: Variant) -> Forward:
         if variant.wraps not in self._deployed:
             deployed = Deployed(self._network, variant.wraps).to(self.place)
-            for module in deployed.modules():
-                if isinstance(module, torch.nn.Conv2d):  # or autocast would convert the weights for every frame
-                    module.to(dtype=self._type, memory_format=torch.channels_last)  # type: ignore[call-overload]
-            self._deployed[variant.wraps] = deployed
+            self._deployed[variant.wraps] = convolving_in(deployed, self._type)
         network, place, kind = self._deployed[variant.wraps], self.place, self._type
         view = torch.tensor([VIEWS.index(variant.view)], device=place)
 

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from yolov14_core.errors import ModelError, SettingError
 from yolov14_core.picture import Image
+from yolov14_core.runtime.backends.torch import DTYPES
 from yolov14_core.runtime.candidates import Candidates
 from yolov14_core.runtime.foreign.hub import PREFIX, HubModel
 from yolov14_core.runtime.variant import Variant
 
 log = logging.getLogger(__name__)
-
-_TYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
 class HubNetwork:
@@ -26,9 +25,9 @@ class HubNetwork:
 
     def __init__(self, model: HubModel, backend: str, precision: str, streams: int) -> None:
         precision = "fp32" if precision == "auto" else precision
-        if backend not in ("auto", "torch") or precision not in _TYPES:
-            raise SettingError(f"{PREFIX}{model.name} runs on backend torch only, in {', '.join(_TYPES)}.")
-        self._place, self._type = "cuda" if torch.cuda.is_available() else "cpu", _TYPES[precision]
+        if backend not in ("auto", "torch") or precision not in DTYPES:
+            raise SettingError(f"{PREFIX}{model.name} runs on backend torch only, in {', '.join(DTYPES)}.")
+        self._place, self._type = "cuda" if torch.cuda.is_available() else "cpu", DTYPES[precision]
         self._processor, network = _load(model)
         self._network = network.to(self._place, memory_format=torch.channels_last)
         self._class_of = np.full(max(len(network.config.id2label), max(model.labels, default=0)) + 1, -1, np.int64)

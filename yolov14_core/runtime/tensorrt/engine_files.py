@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from yolov14_core.errors import ModelError
+from yolov14_core.errors import ModelError, refuse_newer
 from yolov14_core.files import atomic_path
 from yolov14_core.runtime.cache import digest
 from yolov14_core.runtime.variant import Variant
@@ -99,11 +99,7 @@ def _engine_path(path: Path, variants: Sequence[str], variant: str) -> Path:
 def _read_manifest(path: Path) -> Manifest:
     try:
         fields = json.loads(path.read_bytes())
-        if (version := fields.pop("format_version")) > FORMAT_VERSION:
-            raise ModelError(
-                f"{path} has engine format {version}, and this release reads up to {FORMAT_VERSION}. "
-                "Upgrade yolov14_ros."
-            )
+        refuse_newer(path, "engine", fields.pop("format_version"), FORMAT_VERSION)
         return Manifest(**{**fields, "engines": dict(fields["engines"])})
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(f"{path} is damaged: {error!r}") from error

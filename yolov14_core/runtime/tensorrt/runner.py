@@ -93,9 +93,8 @@ class EngineRunner:
                 graph = self._own(api.cudaGraphDestroy, api.cudaStreamEndCapture, self._stream)
             return self._own(api.cudaGraphExecDestroy, api.cudaGraphInstantiate, graph, 0)
         except ModelError as error:
-            log.warning(
-                "Running without a CUDA graph, which is slower: %s.", str(error)
-            )  # a kept record holds no frame
+            # As text, so that a kept log record holds no stack frame.
+            log.warning("Running without a CUDA graph, which is slower: %s.", str(error))
             return None
 
     def _bind(self, engine: Any, name: str, dtype: type) -> _Buffer:
