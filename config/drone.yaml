@@ -1,4 +1,4 @@
-# A camera fixed to a drone, looking ahead and down.
+# A camera fixed to a drone's airframe, looking ahead and down.
 #   ros2 launch yolov14_ros detect.launch.py params_file:=drone image:=/my_camera/image_raw
 # Copy this file to change it. Launch arguments override it.
 /**:
@@ -8,7 +8,7 @@
     pitch: -45.0  # degrees above the horizon, on the airframe; -90 is straight down
 
     # Keeps the picture upright while the drone banks. An Imu, Odometry or pose topic of the airframe.
-    # For a gimbal in TF, name the fixed frame instead, such as map.
+    # For a gimbal in TF, name the fixed frame instead, such as map. For one with a topic of its own, see gimbal.yaml.
     attitude: mavros/imu/data
     # For a source that is forward-right-down in north-east-down:
     # attitude_axes: ned

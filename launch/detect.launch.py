@@ -12,7 +12,7 @@ from yolov14_core.live.config import SPECS
 from yolov14_ros import launching
 
 OWN_ARGUMENTS = {
-    "params_file": "A parameter file, or a shipped one by name: fisheye, panoramic, drone, multi_camera.",
+    "params_file": "A parameter file, or a shipped one by name: fisheye, panoramic, drone, gimbal, multi_camera.",
     "namespace": "The node's namespace. Relative topics start there, and cameras are looked for there.",
     "node_name": "The node's name. Default: yolov14.",
     "use_sim_time": "Follow /clock. Default: false.",

@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from rclpy.parameter import Parameter
 
 from yolov14_core.errors import SettingError
 from yolov14_core.live import config
-from yolov14_core.live.parameter_file import ROS_OWN, read_sections
+from yolov14_core.live.parameter_file import ROS_OWN, anchored, flattened, read_sections
 from yolov14_core.settings import Spec
 
 log = logging.getLogger(__name__)
@@ -62,34 +62,44 @@ def _at_start(node: Node) -> dict[str, Any]:
     # rclpy has no public way to list the overrides that nothing has declared, which are the mistyped ones.
     given = _ours(node._parameter_overrides)
     cameras = (*config.SPECS["cameras"].parse("cameras", given.get("cameras")), config.SOLE_CAMERA)
-    shared = _read_files(node.get_fully_qualified_name())
+    shared: set[str] = set()
+    sources: dict[str, tuple[Path, Any]] = {}
+    for path, section, parameters in _sections_for(node.get_fully_qualified_name()):
+        if section.endswith("*"):
+            shared |= {name.partition(".")[0] for name in parameters}
+        sources |= {name: (path, value) for name, value in parameters.items()}
+    for name, (path, value) in sources.items():
+        if given.get(name) == value:
+            given[name] = anchored(path, name, value)
     foreign = [name for name in given if name.partition(".")[0] in shared and config.is_foreign(name, cameras)]
     if foreign:
         log.warning("These parameters are for every node, and mean nothing to this one: %s.", ", ".join(foreign))
     return {name: value for name, value in given.items() if name not in foreign}
 
 
-def _read_files(name: str) -> set[str]:
-    """Return the first words of the names that the files give to any node, whatever it is called.
+def _sections_for(name: str) -> Iterator[tuple[Path, str, dict[str, Any]]]:
+    """The parameter files' sections for this node: each one's file, name and parameters.
 
     ROS passes over a file's sections for other nodes in silence, as when a namespace was added later: warn of that.
     """
-    shared: set[str] = set()
     for option, path in pairwise(sys.argv):
         if option != "--params-file":
             continue
         # This loader resolves no tags, and the files that launch writes have Python's.
         found = read_sections(Path(path), yaml.CBaseLoader)
-        shared |= {key.partition(".")[0] for section, keys in found if section.endswith("*") for key in keys}
-        patterns = (re.escape(one).replace(r"/\*\*", "(/.+)?").replace(r"\*", "[^/]+") for one, _ in found)
-        if not any(re.fullmatch(pattern, name) for pattern in patterns):
+        ours = [(section, tree) for section, tree in found if _fits(section, name)]
+        yield from ((Path(path), section, dict(flattened(tree))) for section, tree in ours)
+        if not ours:
             log.warning(
                 "%s has no effect: it is for %s, and this node is %s. A section named /** fits any node.",
                 path,
                 ", ".join(section for section, _ in found) or "no node",
                 name,
             )
-    return shared
+
+
+def _fits(section: str, name: str) -> bool:
+    return bool(re.fullmatch(re.escape(section).replace(r"/\*\*", "(/.+)?").replace(r"\*", "[^/]+"), name))
 
 
 def _ours(parameters: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """Parameters, launch arguments, the shipped files and the transport's environment. No ROS."""
 
+import math
 import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -11,15 +13,12 @@ import yaml
 
 from yolov14_core.errors import InputError, SettingError
 from yolov14_core.live import config, transport
+from yolov14_core.live.parameter_file import flattened, read_parameters
+from yolov14_core.locating.telemetry import Telemetry
 from yolov14_ros import launching
 
 ROOT = Path(__file__).parents[2]
 OLD_VARIABLE, NEW_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
-
-
-def flat(tree, prefix=""):
-    for key, value in tree.items():
-        yield from flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
 
 def test_image_alone_is_one_camera_and_nothing_is_a_search():
@@ -56,12 +55,34 @@ def test_mistakes_are_named(values, cause):
         config.read(values)
 
 
-@pytest.mark.parametrize("name", ["fisheye", "panoramic", "drone", "multi_camera"])
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "config").glob("*.yaml")))
 def test_shipped_files_and_their_commented_settings_are_valid(name):
     text = launching.parameter_file(name).read_text()
-    assert config.read(dict(flat(yaml.safe_load(text)["/**"]["ros__parameters"]))).cameras
+    assert config.read(dict(flattened(yaml.safe_load(text)["/**"]["ros__parameters"]))).cameras
     offered = re.sub(r"^( +)# (\w+: )", r"\1\2", text, flags=re.MULTILINE)
-    assert config.parse(dict(flat(yaml.safe_load(offered)["/**"]["ros__parameters"])))
+    assert config.parse(dict(flattened(yaml.safe_load(offered)["/**"]["ros__parameters"])))
+
+
+@pytest.mark.parametrize("tilt", [10, 40, 90])
+def test_a_gimbals_tilt_counts_once_and_not_for_the_rangefinder(tilt):
+    wanted = config.read(read_parameters(launching.parameter_file("gimbal")) | {"height_from": "range"})
+    telemetry, angle = Telemetry(wanted.cameras["camera"].camera.settings), math.radians(tilt)
+    header = SimpleNamespace(stamp=SimpleNamespace(sec=5, nanosec=0), frame_id="")
+    nose_down = SimpleNamespace(x=0.0, y=math.sin(angle / 2), z=0.0, w=math.cos(angle / 2))
+    telemetry.attitude.add(SimpleNamespace(header=header, quaternion=nose_down))
+    telemetry.inputs[0].add(SimpleNamespace(header=header, range=30.0, min_range=0.0, max_range=100.0))
+    assert telemetry.attitude.gravity(5) == pytest.approx((0, math.cos(angle), math.sin(angle)))
+    assert telemetry.situation(5, "optical", (640, 480)).height == 30
+
+
+def test_a_parameter_file_names_the_files_beside_it(tmp_path):
+    for name in ("chain.yaml", "mask.png", "cam"):
+        (tmp_path / name).touch()
+    given = {"image": "cam", "weights": "yolov14n", "mask": "mask.png", "calibration": "elsewhere.yaml"}
+    tree = {"/**": {"ros__parameters": given | {"left": {"calibration": "chain.yaml#cam1"}}}}
+    (tmp_path / "node.yaml").write_text(yaml.safe_dump(tree))
+    beside = {"mask": f"{tmp_path}/mask.png", "left.calibration": f"{tmp_path}/chain.yaml#cam1"}
+    assert read_parameters(tmp_path / "node.yaml") == given | beside
 
 
 def test_a_missing_parameter_file_is_named():

@@ -54,6 +54,18 @@ def test_parameters_for_other_nodes_are_reported(robot, tmp_path):
     assert robot.log.count("has no effect") == 1
 
 
+def test_only_a_parameter_files_own_paths_start_beside_it(robot, tmp_path):
+    for name in ("mask.png", "lens.yaml", "launched.onnx"):
+        (tmp_path / name).touch()
+    (tmp_path / "robot.yaml").write_text("/**: {ros__parameters: {mask: mask.png, calibration: robot.yaml}}")
+    (temporary := tmp_path / "temporary").mkdir()
+    (temporary / "launched.onnx").touch()
+    arguments = ["--params-file", str(tmp_path / "robot.yaml"), "-p", "calibration:=lens.yaml"]
+    robot.start(arguments, env=os.environ | {"TMPDIR": str(temporary)}, autostart=False, weights="launched.onnx")
+    found = [robot.get(name) for name in ("mask", "calibration", "weights")]
+    assert found == [str(tmp_path / "mask.png"), "lens.yaml", "launched.onnx"]
+
+
 def test_an_unknown_parameter_that_is_surely_for_this_node_ends_it(robot):
     assert robot.start(["-p", "threshold:=0.5"]).exit_status() == 1
     assert "There is no setting 'threshold'" in robot.log

@@ -1,7 +1,9 @@
 """The node's parameter files, read without ROS."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 import yaml
@@ -13,6 +15,7 @@ from yolov14_core.files import read_whole
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 """The beginnings of the parameters that every node has."""
 _NODE = "yolov14"
+_FILE_SETTINGS = ("weights", "calibration", "mask")
 
 
 def read_sections(path: Path, loader: Any) -> list[tuple[str, Any]]:
@@ -43,17 +46,27 @@ def read_parameters(path: Path) -> dict[str, Any]:
     if len(ours) > 1:
         raise InputError(f"{path} is for several nodes ({', '.join(ours)}). Give a file with only one of them.")
     return {
-        key: value
+        key: anchored(path, key, value)
         for name, parameters in found
         if name in ours or name not in named
-        for key, value in _flattened(parameters)
+        for key, value in flattened(parameters)
         if not key.startswith(ROS_OWN)
     }
 
 
-def _flattened(tree: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def anchored(path: Path, name: str, value: Any) -> Any:
+    """A parameter's value, made absolute if it names a file beside the parameter file: a robot starts in any folder."""
+    folder = path.absolute().parent
+    # Launch passes its arguments in a temporary file, and what lies beside that is anyone's.
+    if name.rpartition(".")[2] not in _FILE_SETTINGS or not isinstance(value, str) or folder == Path(gettempdir()):
+        return value
+    beside = str(folder / value)
+    return beside if any(map(os.path.isfile, (beside, beside.rpartition("#")[0]))) else value
+
+
+def flattened(tree: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, branch in tree.items() if isinstance(tree, dict) else ():
         if isinstance(branch, dict):
-            yield from _flattened(branch, f"{prefix}{key}.")
+            yield from flattened(branch, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", branch
