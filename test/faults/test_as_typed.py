@@ -6,8 +6,10 @@ import unicodedata
 import numpy as np
 import PIL.Image
 import pytest
+from skimage import data
 
 from yolov14_core import Camera, Detector
+from yolov14_core.errors import InputError
 from yolov14_core.evaluate.classes import match_classes
 from yolov14_core.evaluate.formats import read_labelled
 from yolov14_core.live.parameter_file import read_parameters
@@ -58,3 +60,24 @@ def test_a_mask_hides_what_its_editor_showed(tmp_path, name, mode, turns):
     exif[0x112] = (1, 6, 3)[turns]
     PIL.Image.fromarray(np.rot90(shown, turns)).convert(mode).save(tmp_path / name, exif=exif)
     np.testing.assert_array_equal(Camera(mask=str(tmp_path / name)).mask.hidden, 255 - shown)
+
+
+@pytest.mark.parametrize("paint", [(255, 0, 0), (0, 255, 0), (255, 255, 0), (128, 128, 128)])
+@pytest.mark.parametrize("opacity", [0, 255])
+def test_a_mask_in_another_colour_is_not_guessed_at(tmp_path, paint, opacity):
+    pixels = np.full((48, 64, 4), (255, 255, 255, opacity), np.uint8)
+    pixels[36:] = (*paint, 255)
+    PIL.Image.fromarray(pixels).save(tmp_path / "mask.png")
+    with pytest.raises(InputError, match="colours or greys"):
+        Camera(mask=tmp_path / "mask.png")
+
+
+def test_paint_over_a_frame_is_refused_and_a_soft_brush_is_not(tmp_path):
+    photo, soft = data.camera().copy(), np.ones((480, 640), np.uint8)
+    photo[400:] = 0
+    PIL.Image.fromarray(photo).save(tmp_path / "photo.png")
+    with pytest.raises(InputError, match="painted over a frame"):
+        Camera(mask=tmp_path / "photo.png")
+    soft *= np.interp(np.arange(480), (329.5, 389.5), (255, 0)).round().astype(np.uint8)[:, None]
+    PIL.Image.fromarray(soft).save(tmp_path / "soft.png")
+    assert Camera(mask=tmp_path / "soft.png").mask.hidden.mean() == 255 / 4

@@ -112,7 +112,7 @@ def test_a_damaged_parameter_file_gives_settings_or_a_message(tmp_path):
 @pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 @pytest.mark.parametrize("suffix", [".png", ".jpg", ".bmp", ".tif"])
 def test_a_damaged_mask_gives_a_mask_or_a_message(tmp_path, suffix):
-    rng, read, clean = random.Random(4), 0, cv2.imencode(suffix, scene(8, 6))[1].tobytes()
+    rng, read, clean = random.Random(4), 0, cv2.imencode(suffix, 255 * np.tri(6, 8, 3, np.uint8))[1].tobytes()
     for _ in range(150):
         (path := tmp_path / f"mask{suffix}").write_bytes(damaged(clean, rng))
         with suppress(Yolov14Error):
