@@ -3,7 +3,6 @@
 import itertools
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +12,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 import rclpy
+from faults.offline import Watch, needs_strace
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from ros.harness import Robot, frame, header, names, photo
@@ -123,24 +123,15 @@ def test_a_signal_does_not_wait_for_a_cameras_compilation(robot):
     assert robot.exit_status() == 0 and "[ERROR]" not in robot.log
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+@needs_strace
 def test_it_reaches_for_nothing_but_dds_and_leaves_no_identifier(robot, tmp_path):
-    """DDS only sends datagrams to its own ports. Any connection is refused here, so none could leave."""
-    (home := tmp_path / "home").mkdir()
-    trace = tmp_path / "trace"
-    calls = ("-e", "trace=connect,sendto,sendmsg,sendmmsg", "-e", "inject=connect:error=ENETUNREACH")
-    # The libraries' telemetry keeps quiet where it sees signs of a CI.
-    kept = {name: value for name, value in os.environ.items() if not re.match("CI$|GITHUB|XDG|ORT_", name)}
-    robot.start(
-        prefix=("strace", "--daemonize", "--follow-forks", "--seccomp-bpf", "-s0", "-o", str(trace), *calls),
-        env=kept | {"HOME": str(home), "TMPDIR": str(home), "ROS_LOG_DIR": str(tmp_path / "log")},
-        image="cam",
-    )
+    """DDS only sends datagrams to its own ports."""
+    watch = Watch(tmp_path)
+    robot.start(prefix=watch.prefix, env=watch.environment | {"ROS_LOG_DIR": str(tmp_path / "log")}, image="cam")
     robot.answer(robot.node.create_publisher(Image, "cam", 1), frame(photo()), robot.listen("camera/detections"))
     robot.process.terminate()
     assert robot.exit_status() == 0
-    reached = [line for line in trace.read_text().splitlines() if "AF_INET" in line]
-    first = 7400 + 250 * int(os.environ["ROS_DOMAIN_ID"])
+    reached, first = watch.reached(), 7400 + 250 * int(os.environ["ROS_DOMAIN_ID"])
     assert reached and not [line for line in reached if "connect(" in line]
     assert {int(re.search(r"htons\((\d+)", line)[1]) for line in reached} <= set(range(first, first + 250))
-    assert not [path for path in home.rglob("*") if path.is_file()]
+    assert not watch.left_at_home()
