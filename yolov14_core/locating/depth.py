@@ -14,13 +14,17 @@ from yolov14_core.picture import Size
 _INSIDE = np.stack(np.meshgrid(np.linspace(-0.6, 0.6, 7), np.linspace(-0.7, 0.7, 7))).reshape(2, -1)
 _AROUND = np.array([(x, y) for x in (-1.3, 1.3) for y in (-0.8, -0.4, 0, 0.4)] + [(-0.5, -1.2), (0.5, -1.2)]).T
 """Beside the box and above it, in half sides from its centre."""
-_SPOTS = np.hstack([_INSIDE, _AROUND]).astype(np.float32)
+_OPPOSITE = np.array(np.nonzero(np.triu((_AROUND[..., None] == -_AROUND[:, None]).all(axis=0))))
+_MIDDLE = np.stack(np.meshgrid([-0.07, 0, 0.07], [-0.05, 0, 0.05])).reshape(2, -1)
+_SPOTS = np.hstack([_INSIDE, _AROUND, _MIDDLE]).astype(np.float32)
 _COUNT = _INSIDE.shape[1]
 _QUANTILES = np.array([0.05, 0.15, 0.3, 0.5, 0.8])
 _NEAR_FIRST = np.array([1.0, 0.95, 0.9, 0.8, 0.7])
 _FEWEST = 3
 _THICKNESS, _NOISE = 0.15, 0.03
 """Metres, and the share of its depth, within which samples are one surface."""
+_STEEPEST = 2.0
+"""How far a surface may run in depth, in half diagonals of its box."""
 _FURTHEST = 1000.0
 _LEAST_AXIAL = 0.05
 _BOX_ERROR = 0.1
@@ -39,8 +43,8 @@ def check_depth(depth: Any, size: Size) -> None:
 
 def from_depth(found: Detections, seen: Patches, depth: Array, along_ray: bool) -> Places:
     """Each object's near surface, on the ray through its box's centre."""
-    samples = _sample(found, depth)
-    inside, around = np.sort(samples[:, :_COUNT], axis=1), samples[:, _COUNT:]
+    inside, around, middle = np.split(_sample(found, depth), [_COUNT, -_MIDDLE.shape[1]], axis=1)
+    inside = np.sort(inside, axis=1)
     rows, counts = np.arange(len(found)), np.isfinite(inside).sum(axis=1)
     guesses = inside[rows[:, None], (counts[:, None] * _QUANTILES).astype(np.intp)][..., None]
     margins = _THICKNESS + _NOISE * guesses
@@ -59,7 +63,8 @@ def from_depth(found: Detections, seen: Patches, depth: Array, along_ray: bool) 
     holes = np.isnan(around).mean(axis=1)
     is_hole = (outside == 1) & (counts < _COUNT / 2) & (holes < 0.25)
     known = seen.valid & (members >= _FEWEST) & (axial > _LEAST_AXIAL) & ~is_hole
-    ranges = quartiles[1] / np.maximum(axial, _LEAST_AXIAL)
+    depths = _at_centre(quartiles[1], np.hypot(*seen.halves.T), inside, around, middle)
+    ranges = depths / np.maximum(axial, _LEAST_AXIAL)
     positions = seen.rays * ranges[:, None]
     sides = 2 * np.tan(np.minimum(seen.halves, 1.2)) * ranges[:, None]
     thickness = sides.min(axis=1)
@@ -68,6 +73,25 @@ def from_depth(found: Detections, seen: Patches, depth: Array, along_ray: bool) 
     covariances = (radial - lateral)[:, None, None] * outer(seen.rays, seen.rays) + lateral[:, None, None] * np.eye(3)
     solids = np.column_stack([positions, np.tile([0, 0, 0, 1], (len(found), 1)), sides, thickness])
     return Places(positions, covariances, solids, known)
+
+
+def _at_centre(depths: Array, radii: Array, inside: Array, around: Array, middle: Array) -> Array:
+    """Follow the surfaces that were found at `depths` to their boxes' centres. `radii` are in radians.
+
+    Seen from above, a person's head is a metre nearer than the waist. The head's depth on the centre's ray is thin air.
+    """
+    margins = _THICKNESS + _NOISE * depths
+    apart = np.abs(middle - depths[:, None])
+    # The floor slopes too. Where it shows through the object, it lies on the line between opposite spots outside.
+    others = np.hstack([around, 2 / (1 / around[:, _OPPOSITE]).sum(axis=1)])
+    goes_on = (np.abs(middle[..., None] - others[:, None]) < margins[:, None, None]).any(axis=2)
+    own = (apart < margins[:, None]) | ((apart < (depths * radii * _STEEPEST)[:, None]) & ~goes_on)
+    counts = own.sum(axis=1)
+    centres = np.sort(np.where(own, middle, np.inf), axis=1)[np.arange(len(own)), counts // 2]
+    # A slope has samples half way. Something else in the box, before or behind the object, has none.
+    steps = np.abs(centres - depths)
+    slopes = (np.abs(inside - (centres + depths)[:, None] / 2) < steps[:, None] / 4).any(axis=1)
+    return np.where((counts >= _FEWEST) & (slopes | (steps < margins)), centres, depths)
 
 
 def _sample(found: Detections, depth: Array) -> Array:
