@@ -16,7 +16,7 @@ from yolov14_core.camera import CameraSettings
 from yolov14_core.detection_messages import DetectionMessages
 from yolov14_core.detections import Detections
 from yolov14_core.frame import Frame
-from yolov14_core.locating.locate import NO_LENS, locate
+from yolov14_core.locating.locate import locate, missing_setting
 from yolov14_core.locating.telemetry import PATIENCE, Telemetry
 from yolov14_core.outputs.geojson import features
 from yolov14_ros.markers import markers
@@ -74,7 +74,8 @@ class Objects:
 
     def _publish(self, frame: Frame, found: Detections, header: Header) -> None:
         assert frame.camera and found.size
-        found = locate(found, frame.camera, self._telemetry.situation(frame.stamp or 0.0, header.frame_id, found.size))
+        situation = self._telemetry.situation(frame.stamp or 0.0, header.frame_id, found.size)
+        found = locate(found, frame.camera, situation)
         if found.positions is not None:
             objects = _MESSAGES.objects(found, header.stamp)
             self._objects.publish(objects)
@@ -83,4 +84,5 @@ class Objects:
         if self._geojson and found.coordinates is not None and self._geojson.get_subscription_count():
             collection = {"type": "FeatureCollection", "features": features(frame, found)}
             self._geojson.publish(String(data=json.dumps(collection)))
-        self.trouble = None if found.lens else f"No positions: {NO_LENS}."
+        cause = missing_setting(found, frame.camera.settings, situation)
+        self.trouble = cause and f"No positions: {cause}."

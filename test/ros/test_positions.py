@@ -34,10 +34,11 @@ def test_a_yawing_drone_keeps_and_places_a_person(robot, data):
         "tf": {"attitude": "map", "height_from": "range", "target_frame": "map"},
         "stereo": {"attitude": "map", "depth": "depth", "target_frame": "map"},
     }
+    untilted = {"bare.view": "ground", "bare.height": 2.5, "bare.image": "image_raw"}
     own = {
         f"{name}.{key}": value for name, one in cameras.items() for key, value in {**one, "image": "image_raw"}.items()
     }
-    robot.start(cameras=list(cameras), track=True, classes="person", streams=1, **own)
+    robot.start(cameras=[*cameras, "bare"], track=True, classes="person", streams=1, **own, **untilted)
     flat = {name: robot.listen(f"{name}/detections") for name in cameras}
     placed = {name: robot.listen(f"{name}/objects", Detection3DArray) for name in cameras}
     markers, geojson = robot.listen("tf/markers", MarkerArray), robot.listen("imu/geojson", String)
@@ -89,3 +90,4 @@ def test_a_yawing_drone_keeps_and_places_a_person(robot, data):
     assert robot.answer(publishers["image_raw"], late, flat["stereo"]).detections
     robot.status("stereo", lambda status: "depth" in status["message"] and "target_frame map" in status["message"])
     assert all(heard[-1].header.stamp == stamp for heard in placed.values())
+    robot.status("bare", lambda status: "does not give the tilt" in status["message"])

@@ -66,14 +66,17 @@ def test_ground_positions_geojson_and_the_output_bag(recording, flight, weights,
     assert {message.detections[0].id for _, message in written} == {"1"}
     objects = [message for topic, message in written if topic == "/yolov14/camera/objects"]
     assert len(lines) == 6
+    errors = []
     for line, feature, array in zip(lines, features, objects, strict=True):
         (found,), (rotation, place) = line["detections"], flight.camera(line["stamp"])
-        allowed = flight.TOLERANCE * np.linalg.norm(flight.FOOT - place)
-        assert np.linalg.norm(rotation.apply(found["position"]) + place - flight.FOOT) < allowed
-        assert flight.metres_from_the_person(found["longitude"], found["latitude"]) < allowed
+        distance = np.linalg.norm(flight.FOOT - place)
+        errors.append(np.linalg.norm(rotation.apply(found["position"]) + place - flight.FOOT) / distance)
+        on_the_globe = flight.metres_from_the_person(found["longitude"], found["latitude"])
+        assert on_the_globe == pytest.approx(errors[-1] * distance, abs=0.01)
         assert feature["geometry"]["coordinates"] == [found["longitude"], found["latitude"]]
         assert found["id"] == feature["properties"]["id"] == 1 and line["frame"] == array.header.frame_id == "optical"
         assert array.detections[0].results[0].pose.pose.position.z == pytest.approx(found["position"][2], abs=1e-3)
+    assert max(errors) < flight.TOLERANCE and sorted(errors)[-2] < 0.02
 
 
 def test_depth_in_the_map(recording, flight, weights, capsys):

@@ -21,7 +21,7 @@ METRES_A_DEGREE = 111_170.8, 76_056.0
 """Of latitude and of longitude there, on WGS 84."""
 START, FPS = 500.0, 10
 TOLERANCE = 0.03
-"""Of range. The network's box is a few pixels off, which adds to the error of the geometry."""
+"""Of range. The network's box is a few pixels off, which takes one of the six frames past the target of 2%."""
 
 
 def cut_out(data):
@@ -47,9 +47,9 @@ def pictures(person, seconds):
     """The person as a poster that faces the camera, and the depth in millimetres."""
     rotation, place = camera(seconds)
     right = np.cross(FOOT - place, [0, 0, 1])
-    metre = TALL / 221
+    metre = TALL / 218.6  # By the sequence's label, which ends at her sole.
     right *= metre / np.linalg.norm(right)
-    corner = FOOT - 50 * right + [0, 0, 269.5 * metre]
+    corner = FOOT - 50 * right + [0, 0, 266.1 * metre]
     plane = rotation.inv().apply([right, [0, 0, -metre], corner - place]).T
     colour = cv2.warpPerspective(person, MATRIX @ plane, (640, 480), borderValue=(150, 150, 150))
     x, y = np.meshgrid(np.arange(person.shape[1]), np.arange(person.shape[0]))

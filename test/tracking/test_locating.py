@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from recordings import image_message
 from scipy.spatial.transform import Rotation
-from tracking.world import CENTRE, LENSES, SIZE, View, detections, figure, spheroid, turned
+from tracking.ground_errors import MOUNTS, errors
+from tracking.world import CENTRE, LENSES, SIZE, View, detections, spheroid, turned, upright
 
 from yolov14_core import Camera
 from yolov14_core.errors import FrameError
@@ -16,34 +17,38 @@ from yolov14_core.locating import locate
 from yolov14_core.situation import Situation
 from yolov14_core.sources.depth import depth_from_message
 
-MOUNTS = {"robot": (0.6, 0, 0, 3, 12), "ceiling": (3, -90, 0, 0, 8), "drone": (25, -45, 15, 0, 60)}
-"""Height, pitch, roll, and the nearest and the furthest object."""
+
+@pytest.mark.parametrize(
+    ("mount", "body"),
+    [(mount, body) for mount in MOUNTS for body in ("spheroid", "ball")]
+    + [("drone", body) for body in ("figure", "walker", "cut-out", "rectangle", "cylinder", "crate", "marker")]
+    + [("robot", "figure"), ("ceiling", "figure")],
+)
+def test_ground_positions_are_within_two_per_cent_of_range(mount, body):
+    """The pairs that are not here miss 2%: docs/tracking.md gives by how much."""
+    for lens in LENSES:
+        assert errors(lens, mount, body).max() < 0.02, lens
 
 
-def errors(lens, mount, body):
-    """As shares of the range, for 20 bodies that are in the picture."""
-    height, pitch, roll, near, far = MOUNTS[mount]
-    view, rng = View(lens, height=height, pitch=pitch, roll=roll), np.random.default_rng(0)
-    rotation, place, feet, boxes = turned(30, pitch, roll), np.array([0, 0, height]), [], []
-    while len(feet) < 20:
-        foot = Rotation.from_euler("z", rng.uniform(0, 7)).apply([rng.uniform(near, far), 0, 0])
-        if (
-            view.box(foot[None], rotation, place) is not None
-            and (box := view.box(body(foot), rotation, place)) is not None
-        ):
-            feet.append(foot)
-            boxes.append(box)
-    found = locate(view.found(boxes), view.camera, Situation())
-    return np.linalg.norm(rotation.apply(found.positions) + place - feet, axis=1) / np.linalg.norm(feet - place, axis=1)
+@pytest.mark.parametrize("lens", ["pinhole", "equidistant"])
+def test_a_person_who_lies_under_a_drone_is_not_taken_for_a_standing_giant(lens):
+    view, rotation = View(lens, mount="down", height=15), turned(pitch=-90)
+    for middle in np.array([(5, 0, 0), (0, -6, 0), (-3, 4, 0)]):
+        along = Rotation.from_euler("yz", [np.pi / 2, np.arctan2(middle[1], middle[0])])
+        body = middle + along.apply(spheroid(np.array([0, 0, -0.875]))) * (1, 1, 0)
+        found = locate(view.found(view.box(body, rotation, (0, 0, 15))), view.camera, Situation())
+        assert rotation.apply(found.positions[0]) == pytest.approx(middle - (0, 0, 15), abs=0.1)
+        assert found.solids[0, 9] < 0.5
 
 
-@pytest.mark.parametrize("mount", MOUNTS)
-@pytest.mark.parametrize("lens", LENSES)
-def test_ground_positions_are_within_two_per_cent_of_range(lens, mount):
-    assert errors(lens, mount, spheroid).max() < 0.02
-    # A box does not say where the shoulders are. Close under the camera, that shows.
-    unlike_the_model = errors(lens, mount, figure)
-    assert np.median(unlike_the_model) < 0.015 and unlike_the_model.max() < (0.035 if mount == "ceiling" else 0.02)
+@pytest.mark.parametrize("name", ["drone", "bev", "ground"])
+def test_a_tilted_view_with_no_tilt_is_never_taken_for_a_level_camera(name, caplog):
+    box, view = [(600, 700, 620, 720)], View("pinhole", view=name, height=30)
+    assert locate(view.found(box), view.camera, Situation()).positions is None
+    assert "Give 'mount', 'pitch' or 'attitude'" in caplog.text
+    assert locate(view.found(box), view.camera, Situation(gravity=(0, 0, 1))).positions[0, 2] == pytest.approx(30)
+    mounted = View("pinhole", view=name, height=30, mount="down").camera
+    assert locate(view.found(box), mounted, Situation()).positions[0, 2] == pytest.approx(30)
 
 
 def test_a_car_seen_from_straight_above_is_at_its_middle():
@@ -75,8 +80,9 @@ def test_no_position_at_or_above_the_horizon(lens):
 
 
 def test_no_position_for_feet_below_the_picture_or_an_attitude_that_is_missing():
-    view, boxes = View("pinhole", height=1.5), [(600, 300, 700, 960), (600, 0, 700, 900)]
-    assert np.isnan(locate(view.found(boxes), view.camera, Situation()).positions[:, 0]).tolist() == [True, False]
+    # The network's boxes stop up to 0.5% of their height short of the edge.
+    view, boxes = View("pinhole", height=1.5), [(600, 300, 700, 960), (600, 60, 700, 955.5), (600, 0, 700, 900)]
+    assert np.isnan(locate(view.found(boxes), view.camera, Situation()).positions[:, 0]).tolist() == [True, True, False]
     for settings in ({"attitude": "/imu"}, {"target_frame": "map"}):
         assert locate(view.found(boxes), View("pinhole", height=1.5, **settings).camera, Situation()).positions is None
 
@@ -136,6 +142,31 @@ def test_depth_is_within_ten_centimetres(trouble):
     view = View("pinhole")
     found = locate(view.found([(500, 200, 700, 800)]), view.camera, Situation(depth=depth))
     assert np.linalg.norm(found.positions[0] - 3 * np.append(((599.5, 499.5) - CENTRE) / 800, 1)) < 0.1
+
+
+@pytest.mark.parametrize("lens", ["distorted", "equidistant", "panorama"])
+@pytest.mark.parametrize(("height", "pitch", "distance"), [(3, -30, 3), (3, -60, 1.7), (6, -50, 5)])
+def test_depth_from_above_gives_a_point_on_the_object_even_if_the_floor_shows_through(lens, height, pitch, distance):
+    """A board stands on the floor, so its top is much nearer than its middle."""
+    view, rotation, rng = View(lens), turned(10, pitch), np.random.default_rng(0)
+    pixels = np.stack(np.meshgrid(*(np.arange(1.5, side, 4) for side in view.size)), axis=-1)
+    own = view.lens.unproject(pixels)[0]
+    east, north, up = np.moveaxis(own @ rotation.as_matrix().T, -1, 0)
+    board, floor = distance / east, height / np.maximum(-up, 0.05)
+    box = view.box(upright(np.array([distance, 0, 0]), [0.4] * 9, [0] * 9), rotation, (0, 0, height))
+    for slot, allowed in ((0, 0.1), (0.1, 0.3)):
+        aside = np.abs(board * north)
+        hit = (board > 0) & (board < floor) & (height + board * up < 1.75) & (aside >= slot) & (aside < 0.4)
+        depth = np.where(hit, board, floor) * (1 if view.wraps else own[..., 2]) + rng.normal(0, 0.02, hit.shape)
+        position = locate(view.found(box), view.camera, Situation(depth=depth)).positions[0]
+        assert position * abs(1 - distance / rotation.apply(position)[0]) == pytest.approx(0, abs=allowed)
+
+
+def test_a_person_almost_under_the_camera_is_never_fitted_as_a_flat_disc():
+    """The network's box of a photograph that stands 0.89 m from the point below the camera."""
+    view = View("pinhole", mount="down", height=3)
+    found = locate(view.found([(168.5, 422.6, 348.3, 661.8)]), view.camera, Situation())
+    assert found.solids[0, 9] > 0.8
 
 
 def test_an_object_that_returns_no_depth_is_placed_on_the_ground_and_never_on_the_wall():

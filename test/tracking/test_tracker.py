@@ -92,6 +92,14 @@ def test_frames_without_stamps_come_at_fps(stamp, settings, identity):
     assert tracker.follow(detections(BOX), stamp).ids.tolist() == [identity]
 
 
+@pytest.mark.parametrize(("step", "told"), [(33_333_333, 1), (2, 1), (-0.1, 1), (0.1, 0)])
+def test_stamps_that_let_no_track_live_are_told_once(step, told, caplog):
+    tracker = Tracker()
+    for frame in range(10):
+        tracker.follow(detections(BOX), frame * step)
+    assert caplog.text.count("No identity lasts") == told
+
+
 def test_motion_is_predicted_over_dropped_frames():
     tracker = Tracker()
     for frame in [*range(10), 25, 26, 45]:

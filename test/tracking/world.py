@@ -66,6 +66,34 @@ def figure(foot):
     return np.vstack([spheroid(np.add(foot, (0, 0, base)), height, width) for base, height, width in parts])
 
 
+def walker(foot):
+    """The figure with its feet 0.4 m apart, in a direction that follows from its place."""
+    step = 0.2 * np.array([np.cos(1000 * foot[0]), np.sin(1000 * foot[0]), 0])
+    return np.vstack([figure(foot), spheroid(foot + step, 0.1, 0.2), spheroid(foot - step, 0.1, 0.2)])
+
+
+def upright(foot, widths, depths):
+    """A body of 1.75 m with these half sides at even steps from the ground up. It faces the origin."""
+    around = np.linspace(0, 2 * np.pi, 24)[:, None]
+    parts = np.cos(around) * depths, np.sin(around) * widths, 0 * around + np.linspace(0, 1.75, len(widths))
+    return foot + Rotation.from_euler("z", np.arctan2(foot[1], foot[0])).apply(np.stack(parts, -1).reshape(-1, 3))
+
+
+def cut_out(foot):
+    """A person's outline with no thickness."""
+    return upright(foot, [0.13, 0.15, 0.17, 0.18, 0.23, 0.27, 0.26, 0.22, 0.09, 0.04], [0] * 10)
+
+
+def cylinder(foot):
+    return upright(foot, [0.22] * 9, [0.22] * 9)
+
+
+def block(foot, sides):
+    """A cuboid, turned by an angle that follows from its place."""
+    points = np.stack(np.meshgrid(*[np.linspace(-0.5, 0.5, 5)] * 3), -1).reshape(-1, 3)
+    return foot + Rotation.from_euler("z", 1000 * foot[0]).apply(np.add(points, (0, 0, 0.5)) * sides)
+
+
 class View:
     """One of the lenses, as the product is told of it and as the oracle projects through it."""
 
@@ -75,16 +103,15 @@ class View:
         self.camera = Camera.from_lens(lens, SIZE, **settings) if lens else Camera(view="panoramic", **settings)
         self.lens, self.wraps = self.camera.optics(self.size).lens, lens is None
 
-    def box(self, body, rotation, place):
+    def box(self, body, rotation, place, margin=2):
         """The box round a body's points, or None unless all of it is in the picture."""
         points = rotation.inv().apply(body - place)
         pixels = self.project(points) + 0.5
         box = np.concatenate([pixels.min(axis=0), pixels.max(axis=0)])
         if self.wraps:
             return box if box[2] - box[0] < 600 else None
-        return (
-            box if points[:, 2].min() > 0 and (box[:2] > 2).all() and (box[2:] < np.subtract(SIZE, 2)).all() else None
-        )
+        inside = (box[:2] > margin).all() and (box[2:] + margin < SIZE).all()
+        return box if inside and points[:, 2].min() > 0 else None
 
     def found(self, boxes, class_id=0):
         return detections(boxes, class_ids=class_id, lens=self.lens, size=self.size)

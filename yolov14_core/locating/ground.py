@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from yolov14_core.camera.distortion import Array, Valid
-from yolov14_core.camera.gravity import angles_of, level_axes
+from yolov14_core.camera.gravity import Gravity, angles_of, level_axes
 from yolov14_core.camera.lenses import Lens
 from yolov14_core.camera.patches import Patches, dot, normalised
 from yolov14_core.camera.rotations import quaternion_of
@@ -22,13 +22,17 @@ from yolov14_core.plans.warp import seam_period
 
 _LEAST_DEPRESSION = math.sin(math.radians(0.25))
 _PEOPLE = ("person", "pedestrian", "people", "human")
-_SLIM, _STOUT = 3.4, 0.8
+_SLIM, _STOUT = 4.0, 0.8
 """Height over width of a person and of anything else. They count only where the box cannot tell."""
-_TRUST_IN_BUILD = 0.01
+_TRUST_IN_BUILD, _TRUST_IN_SLIM = 0.01, 0.1
+"""People's build varies little. Without more trust in it, one seen steeply from above may be fitted as a flat disc."""
+_TALLEST, _SHORTEST_LYING, _LYING_HEIGHT = 2.4, 1.3, 0.25
+"""Metres, of people."""
 _ATTITUDE_ERROR = math.radians(0.5)
 _BOX_ERROR = 0.05
 _HEIGHT_ERROR = 0.02
-_EDGE_PIXELS = 1.5
+_EDGE_PIXELS, _EDGE_SHARE = 1.5, 0.01
+"""How far short of the picture's edge the box of a cut object may stop: pixels, plus a share of its side."""
 _LARGE = 0.12
 """Half a box's side, in radians, from which the lens bends it noticeably."""
 _TURN = np.linspace(0, 2 * np.pi, 32, endpoint=False)[:, None, None]
@@ -63,10 +67,14 @@ def on_ground(found: Detections, lens: Lens, seen: Patches, down: Array, height:
     distances = height / fit.builds / np.maximum(descents + fit.half_angles, 1e-9)
     positions = distances[:, None] * (fit.middles - descents[:, None] * down) + height * down
     radii = distances * fit.half_angles
+    half_heights = radii * fit.builds
+    if len(giants := np.flatnonzero((half_heights > _TALLEST / 2) & (usual == _SLIM))):
+        lying, places, half_lengths = _lying(seen, giants, down, height)
+        positions[lying], radii[lying], half_heights[lying] = places, half_lengths, _LYING_HEIGHT / 2
     solids = np.empty((len(found), 10))
-    solids[:, :3] = positions - (radii * fit.builds)[:, None] * down
-    solids[:, 3:7] = _upright(down)
-    solids[:, 7], solids[:, 8], solids[:, 9] = 2 * radii, 2 * radii, 2 * radii * fit.builds
+    solids[:, :3] = positions - half_heights[:, None] * down
+    solids[:, 3:7] = _upright(tuple(down.tolist()))
+    solids[:, 7], solids[:, 8], solids[:, 9] = 2 * radii, 2 * radii, 2 * half_heights
     known = seen.valid & (fit.feet @ down > _LEAST_DEPRESSION) & ~cut
     angle2 = _ATTITUDE_ERROR**2 + _BOX_ERROR**2 * dot(seen.halves, seen.halves) + dot(seen.scales, seen.scales)
     return Places(positions, _covariances(positions, down, height, angle2, radii), solids, known)
@@ -87,10 +95,8 @@ def _fit(boxes: Array, seen: Patches, lens: Lens, down: Array, usual: Array) -> 
     rays, valid = lens.unproject(np.stack([centres + reaches, centres - reaches, centres + sides]))
 
     length = rays[0] - rays[1]
-    slimness2, trust = (
-        dot(length, length) / (4 * dot(rays[2], sideways) ** 2 + 1e-12),
-        _TRUST_IN_BUILD * sines2 * sines2,
-    )
+    slimness2 = dot(length, length) / (4 * dot(rays[2], sideways) ** 2 + 1e-12)
+    trust = np.where(usual == _SLIM, _TRUST_IN_SLIM, _TRUST_IN_BUILD) * sines2 * sines2
     builds2 = ((slimness2 - sines2) * cosines2 + trust * usual * usual) / (cosines2 * cosines2 + trust)
     builds = np.sqrt(builds2.clip(4e-4, 100))
     foot, head = normalised(_stretched(rays[:2], down, 1 / builds))
@@ -110,6 +116,18 @@ def _refit(fit: _Fit, boxes: Array, lens: Lens, period: int | None, down: Array,
     sane = valid.all(axis=0) & (np.abs(error) < np.tile(boxes[:, 2:] - boxes[:, :2], 2) / 3).all(axis=1)
     boxes = np.where(sane[:, None], boxes + error, boxes)
     return _fit(boxes, Patches.of(boxes, lens), lens, down, usual)
+
+
+def _lying(seen: Patches, giants: Array, down: Array, height: float) -> tuple[Array, Array, Array]:
+    """Which of the people who are too tall to be standing lie on the ground, where, and half their lengths.
+
+    Only from steeply above does lying make a box longer than standing does.
+    """
+    sines = seen.rays[giants] @ down
+    ranges = height / np.maximum(sines, 1e-9)
+    half_lengths = np.hypot(*seen.halves[giants].T) * ranges
+    fits = (sines > math.sqrt(0.5)) & (half_lengths > _SHORTEST_LYING / 2)
+    return giants[fits], (seen.rays[giants] * ranges[:, None])[fits], half_lengths[fits]
 
 
 def _stretched(rays: Array, down: Array, factors: Array) -> Array:
@@ -146,8 +164,9 @@ def _cut_off(boxes: Array, size: Size | None, period: int | None, downward: Arra
     """Whether the foot lies beyond the picture's edge. The box's end would put it too far away."""
     if size is None:
         return np.zeros(len(boxes), bool)
-    cut = (boxes[:, :2] < _EDGE_PIXELS) & (downward < -0.3)
-    cut |= (boxes[:, 2:] > np.subtract(size, _EDGE_PIXELS)) & (downward > 0.3)
+    margins = _EDGE_PIXELS + _EDGE_SHARE * (boxes[:, 2:] - boxes[:, :2])
+    cut = (boxes[:, :2] < margins) & (downward < -0.3)
+    cut |= (boxes[:, 2:] + margins > size) & (downward > 0.3)
     return np.asarray(cut[:, 1] if period else cut[:, 0] | cut[:, 1])
 
 
@@ -160,7 +179,8 @@ def _covariances(positions: Array, down: Array, height: float, angle2: Array, ra
     return np.asarray((angle2 * range2)[:, None, None] * slide + _HEIGHT_ERROR**2 * own + shape)
 
 
-def _upright(down: Array) -> Array:
+@lru_cache(maxsize=16)
+def _upright(down: Gravity) -> Array:
     """The quaternion of a level frame: x ahead, y left and z up."""
-    right, _, ahead = level_axes(*angles_of(tuple(down.tolist())))
-    return quaternion_of(np.array([ahead, -right, -down]).T)
+    right, below, ahead = level_axes(*angles_of(down))
+    return quaternion_of(np.array([ahead, -right, -below]).T)

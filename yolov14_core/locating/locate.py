@@ -8,6 +8,7 @@ import numpy as np
 
 from yolov14_core.camera import Camera, CameraSettings
 from yolov14_core.camera.distortion import Array
+from yolov14_core.camera.gravity import Gravity
 from yolov14_core.camera.lenses import Equirectangular, Lens
 from yolov14_core.camera.patches import Patches, normalised
 from yolov14_core.camera.rotations import quaternion_of
@@ -19,7 +20,7 @@ from yolov14_core.situation import Situation
 
 logger = logging.getLogger(__name__)
 
-NO_LENS = "no lens is known. Give a CameraInfo, 'calibration' or 'fov'"
+_TILTED_VIEWS = ("drone", "bev", "ground")
 
 
 def locate(found: Detections, camera: Camera, situation: Situation) -> Detections:
@@ -32,10 +33,9 @@ def locate(found: Detections, camera: Camera, situation: Situation) -> Detection
     height = situation.height or settings.height
     if not height and situation.depth is None:
         return found
-    if found.lens is None:
-        _say_no_lens(settings)
-        return found
-    if settings.target_frame and situation.target is None:
+    if cause := missing_setting(found, settings, situation):
+        _say(settings, cause)
+    if found.lens is None or (settings.target_frame and situation.target is None):
         return found
     with np.errstate(all="ignore"):
         places = _places(found, found.lens, camera, situation, height)
@@ -59,6 +59,22 @@ def locate(found: Detections, camera: Camera, situation: Situation) -> Detection
     )
 
 
+def missing_setting(found: Detections, settings: CameraSettings, situation: Situation) -> str | None:
+    """What the user must give for positions, as a clause. What other topics lack is in `Telemetry.problems`."""
+    if found.lens is None:
+        return "no lens is known. Give a CameraInfo, 'calibration' or 'fov'"
+    if (situation.height or settings.height) and _lacks_tilt(settings, situation):
+        return f"the view '{settings.view}' does not give the tilt. Give 'mount', 'pitch' or 'attitude'"
+    return None
+
+
+def _lacks_tilt(settings: CameraSettings, situation: Situation) -> bool:
+    """Such a view says that the camera is not level, which is what it would be taken for."""
+    # With a `heading` and no `attitude`, the situation's orientation is made from the mount.
+    from_mount = not settings.attitude and (situation.down is None or settings.heading is not None)
+    return from_mount and settings.view in _TILTED_VIEWS and settings.mount is None and settings.pitch is None
+
+
 def _places(found: Detections, lens: Lens, camera: Camera, situation: Situation, height: float | None) -> Places | None:
     seen, places = Patches.of(found.boxes, lens), None
     if situation.depth is not None:
@@ -68,12 +84,20 @@ def _places(found: Detections, lens: Lens, camera: Camera, situation: Situation,
         places = from_depth(found, seen, situation.depth, along_ray)
         if places.known.all():
             return places
-    # The mount is a fair guess at which way to turn a picture, but not at where a tilting camera's rays land.
-    down = camera.gravity if situation.down is None and not camera.settings.attitude else situation.down
-    if not height or down is None:
+    if not height or (down := _down(camera, situation)) is None:
         return places
     ground = on_ground(found, lens, seen, normalised(np.array(down, np.float64)), height)
     return places.or_else(ground) if places else ground
+
+
+def _down(camera: Camera, situation: Situation) -> Gravity | None:
+    settings = camera.settings
+    if settings.attitude:
+        # The mount is a fair guess at which way to turn a picture, but not at where a tilting camera's rays land.
+        return situation.down
+    if _lacks_tilt(settings, situation):
+        return None
+    return camera.gravity if situation.down is None else situation.down
 
 
 def _coordinates(east_north_up: Array, fix: tuple[float, float]) -> Array:
@@ -87,6 +111,6 @@ def _coordinates(east_north_up: Array, fix: tuple[float, float]) -> Array:
 
 
 @lru_cache(maxsize=64)
-def _say_no_lens(settings: CameraSettings) -> None:
+def _say(settings: CameraSettings, cause: str) -> None:
     """Once for each camera."""
-    logger.warning("No positions: %s.", NO_LENS)
+    logger.warning("No positions: %s.", cause)

@@ -1,5 +1,6 @@
 """Two-stage association (Zhang et al. 2022, ByteTrack), on the unit sphere and by the clock."""
 
+import logging
 import math
 from dataclasses import replace
 from functools import lru_cache
@@ -15,6 +16,8 @@ from yolov14_core.detections import Detections
 from yolov14_core.picture import Size
 from yolov14_core.tracking.tracks import Tracks
 
+logger = logging.getLogger(__name__)
+
 WEAKEST = 0.1
 """The lowest score of a box that may continue a track."""
 _MEMORY = 1.5
@@ -26,6 +29,7 @@ _DUPLICATE = 0.5
 _EVIDENCE = 0.7
 """The sum of scores, over frames in a row, that earns an identity."""
 _ASSUMED_FOV = 70.0
+_RESETS_TO_TELL = 3
 
 
 class Tracker:
@@ -38,6 +42,7 @@ class Tracker:
         self._stamp: float | None = None
         self._orientation: Array | None = None
         self._last_id = 0
+        self._resets_in_a_row = 0
         self._fresh = True
         """Whether nothing has been seen yet, so that no box is a newcomer that must prove itself."""
 
@@ -47,7 +52,15 @@ class Tracker:
         seconds = self._tick if stamp is None or before is None or stamp == before else stamp - before
         if not 0 < seconds <= _MEMORY:  # A long gap, a looped bag, or a restarted simulator.
             self._tracks, self._fresh = Tracks.none(), True
+            self._resets_in_a_row += 1
+            if self._resets_in_a_row == _RESETS_TO_TELL:
+                logger.warning(
+                    "No identity lasts: frames come %g s apart, and a track waits %g s. Stamps must rise, in seconds.",
+                    seconds,
+                    _MEMORY,
+                )
             return
+        self._resets_in_a_row = 0
         tracks = self._tracks
         if (old := np.where(tracks.ids, tracks.unseen + seconds > _MEMORY, tracks.unseen > 0)).any():
             self._tracks = tracks.select(~old)
