@@ -52,7 +52,7 @@ def test_it_is_the_default(detector):
 
 
 @pytest.mark.usefixtures("backend")
-def test_weights_for_faint_pictures_stay_in_bf16(weights, tmp_path, caplog):
+def test_weights_for_faint_pictures_stay_in_floats(weights, tmp_path, caplog):
     """Ordinary photographs drive such a model far past what its own pictures do, so its steps would be too coarse."""
     checkpoint, gain = copy.deepcopy(StoredModel(str(weights)).checkpoint), 10
     first = checkpoint.network.down1
@@ -60,5 +60,5 @@ def test_weights_for_faint_pictures_stay_in_bf16(weights, tmp_path, caplog):
         first.norm.running_mean += (gain - 1) * 114 / 255 * first.conv.weight.sum((1, 2, 3))
         first.conv.weight *= gain
     checkpoint.save(tmp_path / "faint.safetensors")
-    assert Detector(tmp_path / "faint.safetensors", backend="openvino").backend == "openvino bf16"
+    assert Detector(tmp_path / "faint.safetensors", backend="openvino").backend in ("openvino bf16", "openvino fp32")
     assert "Not using openvino mixed" in caplog.text

@@ -1,7 +1,7 @@
-"""Mixed precision: bf16, with INT8 in the few large convolutions that need none of the user's pictures for it.
+"""Mixed precision: floats, with INT8 in the large convolutions that need none of the user's pictures for it.
 
-They read features as plain as edges and textures, whose range depends little on the scene. The first stage's outputs
-stay in floats, because a dark frame would use only a few of their integer steps.
+They read features whose range depends little on the scene. The first stage's outputs stay in floats, because a dark
+frame would use only a few of their integer steps.
 """
 
 import json
@@ -14,8 +14,7 @@ from onnx import NodeProto
 from yolov14_core.picture import Image
 from yolov14_core.runtime.calibrate import measure_ranges
 from yolov14_core.runtime.candidates import Cells
-from yolov14_core.runtime.graph import Graph
-from yolov14_core.runtime.quantise import Ranges, quantisable
+from yolov14_core.runtime.quantise import Ranges
 from yolov14_core.runtime.selfcheck import SelfCheckError, probe_canvas
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.variant import Variant
@@ -24,6 +23,8 @@ _INTEGER_PARTS = (
     *(".down1.", ".down3.", ".stage3.", ".down4.", ".down5."),
     *(".out3.enter.conv.weight.fine", ".merge4.enter.conv.weight.fine"),  # they read what down4 and down5 read
 )
+_BESIDE_FP32 = (".stage2.steps.", ".merge4.", ".out3.", ".shrink4.", ".shrink5.", ".out5.")
+"""Smaller convolutions, which gain from INT8 only where the floats are FP32."""
 _HEADROOM = 1.3
 _LEAST_RANGE = 0.5
 """As a share of the tensor's median, for the channels that the photograph hardly stirs."""
@@ -32,8 +33,9 @@ _TOLERANCE = 0.12
 """Of logits, on average. It moves a score by at most 0.03."""
 
 
-def in_integers(graph: Graph) -> list[NodeProto]:
-    return [conv for conv in quantisable(graph) if any(part in conv.input[1] for part in _INTEGER_PARTS)]
+def in_integers(convolutions: list[NodeProto], beside_bf16: bool) -> list[NodeProto]:
+    parts = _INTEGER_PARTS if beside_bf16 else _INTEGER_PARTS + _BESIDE_FP32
+    return [conv for conv in convolutions if any(part in conv.input[1] for part in parts)]
 
 
 def generic_ranges(model: StoredModel) -> Ranges:

@@ -14,6 +14,8 @@ from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.variant import Variant
 
 if TYPE_CHECKING:
+    from onnx import NodeProto
+
     from yolov14_core.runtime.graph import Graph
 
 _LENGTH_BYTES = 8
@@ -87,4 +89,8 @@ class CpuBackend(ABC):
         attention.fold_attention_scales(graph)
         pooling.pool_maps_for_the_router(graph)
         if statistics:
-            insert_quantisers(graph, (mixed.in_integers if is_mixed else quantisable)(graph), statistics, CPU)
+            insert_quantisers(graph, self._in_integers(quantisable(graph)), statistics, CPU)
+
+    def _in_integers(self, convolutions: list["NodeProto"]) -> list["NodeProto"]:
+        """Which of those that can take INT8 do."""
+        return convolutions

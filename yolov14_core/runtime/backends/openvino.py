@@ -15,6 +15,8 @@ from yolov14_core.runtime.neighbourhoods import Stage
 from yolov14_core.runtime.store import StoredModel
 
 if TYPE_CHECKING:
+    from onnx import NodeProto
+
     from yolov14_core.runtime.graph import Graph
 
 _TYPES = {"fp32": "f32", "fp16": "f16", "bf16": "bf16"}
@@ -33,9 +35,10 @@ class OpenVino(CpuBackend):
     def __init__(self, model: StoredModel, precision: str) -> None:
         super().__init__(model, precision)
         abilities = _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self._is_wide = "BF16" in abilities and platform.machine() in ("x86_64", "AMD64")
+        is_x86 = platform.machine() in ("x86_64", "AMD64")
+        self._is_wide = is_x86 and "BF16" in abilities
         """Whether it has AVX-512, with dot products of bytes that cannot saturate."""
-        if not (self._is_wide if precision == "mixed" else precision.upper() in abilities):
+        if not (is_x86 if precision == "mixed" else precision.upper() in abilities):
             raise ModelError(f"this CPU has no {precision} arithmetic")
         floats = _TYPES.get(precision, "bf16" if "BF16" in abilities else "f32")
         # Pinned threads would stall whenever another node of the robot sits on their core.
@@ -48,6 +51,13 @@ class OpenVino(CpuBackend):
         attention.transpose_keys_as_maps(graph)
         if self._is_wide:
             narrow.pair_narrow_outputs(graph)
+
+    def _in_integers(self, convolutions: list["NodeProto"]) -> list["NodeProto"]:
+        from yolov14_core.runtime import mixed
+
+        if not self._is_wide:  # where three channels of bytes take several times as long as floats
+            convolutions = [conv for conv in convolutions if ".down1." not in conv.input[1]]
+        return mixed.in_integers(convolutions, self._is_wide) if self._precision == "mixed" else convolutions
 
     def _compile_first(self, graph: "Graph") -> bytes:
         for node in graph.nodes():
