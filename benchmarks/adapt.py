@@ -8,10 +8,10 @@ The command sees only the frames. The gap is in mAP against the true labels, on 
 
 import argparse
 import json
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
@@ -43,11 +43,12 @@ def main() -> None:
     parser.add_argument("--weights", default="yolov14n")
     parser.add_argument("--cast", type=int, default=24, help="pictures that come and go; 0 shows none twice")
     parser.add_argument("--seed", type=int, default=1, help="of the room. The defaults of adapt were chosen on 0")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the result here, or score the one that is there")
     parser.add_argument("options", nargs="*", help="for adapt, after --")
     args = parser.parse_intermixed_args()
     pictures = read_labelled(args.set)
     with tempfile.TemporaryDirectory() as scratch:
-        frames, output = Path(scratch, "frames"), Path(scratch, "adapted")
+        frames, output = Path(scratch, "frames"), (args.keep or Path(scratch)) / "adapted"
         samples = record(Room(pictures.samples, args.cast, FRAMES, args.seed), frames)
         with open_source(frames, Camera(**CAMERA)) as source:
             _, held_back = split(take_frames(source, FRAMES, CAMERA["fps"]))
@@ -57,9 +58,10 @@ def main() -> None:
 
         camera = [f"--{name}={value}" for name, value in CAMERA.items()]
         command = ["-m", "yolov14_core", "adapt", frames, "--weights", args.weights, "--output", output, *camera]
-        start = time.perf_counter()
-        subprocess.run([sys.executable, *command, *args.options], check=True)
-        print(f"adapt took {time.perf_counter() - start:.0f} s.\n")
+        if not (output / "adapted.json").exists():
+            subprocess.run([sys.executable, *command, *args.options], check=True)
+            used = resource.getrusage(resource.RUSAGE_CHILDREN)
+            print(f"adapt took {used.ru_utime + used.ru_stime:.0f} processor seconds and {used.ru_maxrss >> 10} MiB.\n")
         report = json.loads((output / "adapted.json").read_text())
         assert report["held_back_frames"] == len(held_back), "The options changed which frames are held back."
 

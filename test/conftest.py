@@ -24,7 +24,7 @@ def _isolated(tmp_path_factory):
 def shared():
     """The folder of third-party test data."""
     folder = Path(os.environ.get("YOLOV14_TEST_DATA", ROOT.parent / "shared")).resolve()
-    if not folder.is_dir():
+    if not (folder / "data" / "coco_val").is_dir():
         pytest.skip(f"no test data in {folder}; YOLOV14_TEST_DATA names the folder")
     return folder
 

@@ -63,7 +63,7 @@ class Player:
         self._publishers: dict[str, Any] = {}
         for topic, kind in bag.types.items():
             if kind in _PLAYED:
-                latched = kind == CAMERA_INFO or topic.endswith("/tf_static")
+                latched = kind == CAMERA_INFO or topic.split("/")[-1] == "tf_static"
                 durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
                 qos = QoSProfile(depth=1 if kind in (*IMAGE_TYPES, CAMERA_INFO) else 100, durability=durability)
                 try:

@@ -20,6 +20,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from yolov14_core.cli.main import main
 from yolov14_core.model.checkpoint import Checkpoint
 from yolov14_core.train.data import Batches, DataSettings, read_sets
+from yolov14_core.train.data.specs import absolute_spec
 from yolov14_core.train.hardware import Hardware
 from yolov14_core.train.inputs import Inputs
 from yolov14_core.train.optimise import schedule
@@ -135,6 +136,22 @@ def test_weights_that_the_last_step_broke_are_not_saved(command, tmp_path, capsy
     assert main(command(tmp_path, lr=1e12, warm_up=0, epochs=1, batch=4)) == 1
     assert "not finite" in capsys.readouterr().err
     assert not (tmp_path / "last.safetensors").exists()
+    assert main(command(tmp_path, epochs=1, batch=4)) == 0  # nothing was saved, so nothing is in the way
+
+
+def test_a_validation_set_with_no_objects_does_not_stop_the_run(command, blobs, tmp_path, caplog):
+    empty = Path(shutil.copytree(blobs, tmp_path / "empty"))
+    for labels in empty.glob("labels/*.txt"):
+        labels.write_text("")
+    assert main(command(tmp_path / "run", val=empty, validations=1, epochs=1)) == 0
+    assert "Not validating on" in caplog.text
+    assert Checkpoint.load(tmp_path / "run" / "last.safetensors").names == NAMES
+
+
+def test_the_saved_recipe_names_files_from_any_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    wanted = f"{tmp_path}/set#view=fisheye,calibration={tmp_path}/rig.yaml#cam1,images={tmp_path}/a,b"
+    assert absolute_spec("set#view=fisheye,calibration=rig.yaml#cam1,images=a,b") == absolute_spec(wanted) == wanted
 
 
 def test_an_earlier_run_is_never_replaced_unasked(command, finished, blobs, tmp_path, capsys, monkeypatch):

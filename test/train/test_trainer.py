@@ -1,6 +1,7 @@
 """Steps of training, in this process."""
 
 import copy
+from dataclasses import replace
 
 import pytest
 import torch
@@ -63,6 +64,13 @@ def test_after_a_few_steps_over_all_views_every_parameter_has_moved(imported, ba
     assert (before.view.table.weight != after.view.table.weight).any(1).all()
     assert trained_parts(after) == tuple(sorted(PARTS.values()))
     assert trainer.losses().keys() == {"giou", "dfl", "bce", "gate", "adversary", "cross_view", "distil", "features"}
+
+
+def test_pinhole_pictures_can_be_left_to_the_teacher(imported, batches):
+    pinholes = replace(batches[0], views=torch.zeros_like(batches[0].views))
+    whole, none = (stepped(imported, [pinholes], pinhole_labels=factor).losses() for factor in (1, 0))
+    assert all(whole[term] > 0 == none[term] for term in ("giou", "dfl", "bce"))
+    assert whole["distil"] == none["distil"] > 0
 
 
 def test_training_computes_what_inference_does_with_the_same_gradients(trained):

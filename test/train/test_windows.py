@@ -124,7 +124,7 @@ def test_the_joined_maps_draw_what_the_benchmark_and_its_plan_draw(renderer):
         canvas = plan.render(frame, None).canvases[shot.pane.canvas]
         wanted = np.roll(canvas, -left, axis=1)[top : top + height, :width]
         drawn = np.empty_like(wanted)
-        shot.paint(drawn, 0, 0, 1, None)
+        shot.paint(drawn, 0, 0, None)
         assert (rig.view, rig.wraps) == (plan.view, plan.wraps)
         assert np.median(cv2.absdiff(drawn, wanted)[(wanted != 114).any(axis=2)]) <= 2
         sharpness.append([np.abs(cv2.Laplacian(each, cv2.CV_32F)).mean() for each in (drawn, wanted)])
@@ -139,13 +139,17 @@ def test_with_everything_off_a_batch_is_the_plain_plan():
     assert np.allclose(batch.boxes[0], labelled.samples[0].labels.boxes / 2 + (0, 12, 0, 12))
 
 
-def test_the_stylised_windows_have_their_label_and_their_clean_and_sharp_twins(blobs):
-    (batch,) = batches_of(blobs, 1, game=0.5, panorama=0.5, colour=1, sharp=True, batch=12, size=192)
+def test_the_stylised_windows_have_their_label_and_their_clean_twins(blobs):
+    (batch,) = batches_of(blobs, 1, game=0.5, panorama=0.5, colour=1, batch=12, size=192)
     assert 0 < batch.game.sum() < 12
-    for image, clean, sharp, game in zip(batch.images, batch.clean, batch.sharp, batch.game, strict=True):
+    for image, clean, game in zip(batch.images, batch.clean, batch.game, strict=True):
         assert image.equal(clean) != game
-        halved = cv2.resize(sharp.numpy(), (192, 192), interpolation=cv2.INTER_AREA)
-        assert cv2.absdiff(halved, clean.numpy()).mean() < 1.5
+
+
+def test_rendered_views_can_be_spared_the_stylisation(blobs):
+    (batch,) = batches_of(blobs, 1, game=1, game_in_views=0, fisheye=0.5, batch=12, size=192)
+    assert 0 < batch.game.sum() < 12
+    assert batch.game.equal(batch.views == 0)
 
 
 def test_mixup_shows_and_labels_both_layers(blobs):

@@ -5,16 +5,24 @@ import logging
 from pathlib import Path
 
 from yolov14_core.camera import Camera, CameraSettings
-from yolov14_core.cli.options import add_settings, given_settings
+from yolov14_core.cli.options import add_settings, given_settings, named_files
 from yolov14_core.detector import Detector
-from yolov14_core.errors import SettingError
+from yolov14_core.errors import ModelError, SettingError
 from yolov14_core.files import atomic_path
 from yolov14_core.outputs.output import check_targets
 from yolov14_core.printable import printable
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.settings import ModelSettings
 from yolov14_core.sources.open import open_source
-from yolov14_core.train.adapt.settings import AdaptSettings
+
+try:
+    from yolov14_core.train.adapt import export
+    from yolov14_core.train.adapt.frames import take_frames
+    from yolov14_core.train.adapt.run import adapt
+    from yolov14_core.train.adapt.settings import AdaptSettings
+    from yolov14_core.train.adapt.teacher import Teacher
+except ImportError as error:
+    raise ModelError(f"Adapting needs PyTorch ({error}).") from error
 
 logger = logging.getLogger(__name__)
 
@@ -48,14 +56,9 @@ def run(args: argparse.Namespace) -> None:
     if not settings.steps and not args.labels:
         raise SettingError("With --steps 0 nothing is trained, so name a folder for the labels with --labels.")
     outputs = [args.output / _WEIGHTS, args.output / _REPORT] if settings.steps else []
-    named = (wanted.weights, settings.teacher, camera.settings.mask, camera.settings.calibration)
-
-    from yolov14_core.train.adapt import export
-    from yolov14_core.train.adapt.frames import take_frames
-    from yolov14_core.train.adapt.teacher import Teacher
 
     with open_source(args.source, camera, args.topic) as source:
-        inputs = [*source.files, *(Path(name.partition("#")[0]).expanduser() for name in named if name)]
+        inputs = [*source.files, *named_files(given)]
         check_targets([*outputs, *([args.labels / export.LABEL_FILE] if args.labels else [])], inputs, args.overwrite)
         start = StoredModel(wanted.weights).checkpoint if settings.steps else None
         model = Detector(**wanted.values())
@@ -70,8 +73,6 @@ def run(args: argparse.Namespace) -> None:
         logger.info("Wrote %d model-labelled frames to %s.", len(taken), args.labels)
     if start is None:
         return
-
-    from yolov14_core.train.adapt.run import adapt
 
     kept, report = adapt(start, teacher, taken, labelled, settings)
     kept.save(outputs[0])

@@ -16,6 +16,7 @@ from yolov14_core.runtime.store import StoredModel
 
 try:
     from yolov14_core.train.data import DataSettings, read_set, read_sets
+    from yolov14_core.train.data.specs import absolute_spec
     from yolov14_core.train.folder import RunFolder
     from yolov14_core.train.recipe import GROUPS, SETS, StartSettings, read_recipe, recipe_text
     from yolov14_core.train.run import train
@@ -51,10 +52,14 @@ def run(args: argparse.Namespace) -> None:
     if settings.validations and not validation:
         validation = own_validation(values["data"], sets)
 
-    inputs = [path for path in (model and model.path, args.recipe) if path]
-    folder = RunFolder(args.output, args.overwrite, [*inputs, *sets.files])
-    named = start.weights if start.weights in PUBLISHED else _absolute(start.weights)
-    recipe = {name: list(map(_absolute, values[name])) for name in SETS if name in values}
+    inputs = [path for path in (model.path if model else None, args.recipe) if path]
+    folder = RunFolder(
+        args.output,
+        args.overwrite,
+        [*inputs, *sets.files, *(file for each in validation for file in each.labelled.files)],
+    )
+    named = start.weights if start.weights in PUBLISHED else str(Path(start.weights).expanduser().absolute())
+    recipe: dict[str, Any] = {name: list(map(absolute_spec, values[name])) for name in SETS if name in values}
     recipe |= {"scratch": start.scratch} if start.scratch else {"weights": named}
     train(origin, sets, settings, data, folder, validation, recipe_text(recipe | settings.values() | data.values()))
     log.info("The weights are in %s.", folder.last)
@@ -76,7 +81,3 @@ def _values(args: argparse.Namespace) -> dict[str, Any]:
     if not values.get("data"):
         raise SettingError("Name the labelled pictures with --data.")
     return FROM_SCRATCH | values if values.get("scratch") else values
-
-
-def _absolute(spec: str) -> str:
-    return str(Path(spec).expanduser().absolute())

@@ -9,7 +9,7 @@ from torch import Tensor
 from yolov14_core.errors import ModelError
 from yolov14_core.model.addition import Addition
 from yolov14_core.model.attention import HEAD_WIDTH
-from yolov14_core.model.checkpoint import Checkpoint
+from yolov14_core.model.checkpoint import Checkpoint, misfits
 from yolov14_core.model.network import SCALES, YOLOv14
 from yolov14_core.model.pickled import load_inert, named_tensors
 
@@ -88,9 +88,8 @@ def _misfits(network: YOLOv14, tensors: dict[str, Tensor]) -> list[str]:
     """Names that are missing, surplus or of the wrong shape, the additions aside."""
     added = tuple(f"{name}." for name, module in network.named_modules() if isinstance(module, Addition))
     wanted = {
-        name: tensor.shape
+        name: tensor
         for name, tensor in network.state_dict().items()
         if not name.startswith(added) and not name.endswith("num_batches_tracked")
     }
-    given = {name: tensor.shape for name, tensor in tensors.items()}
-    return sorted({name for name, _ in wanted.items() ^ given.items()})
+    return misfits(wanted, tensors)

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from yolov14_core.errors import InputError
+from yolov14_core.errors import InputError, refuse_newer
 from yolov14_core.files import atomic_path
 from yolov14_core.outputs.output import check_targets
 
@@ -56,12 +56,12 @@ class RunFolder:
 
     def _resume_or_clear(self, identity: Mapping[str, Any]) -> State | None:
         state = self._load() if self.state.exists() and not self._overwrite else None
-        if state is None:
-            # A recipe is read before it is written again, and loses nothing.
-            inputs = [path for path in self._inputs if path.resolve() != self.recipe.resolve()]
-            check_targets(self._files(), inputs, self._overwrite)
+        learnt_nothing = state is not None and state["trainer"] is None and state["identity"] != identity
+        if state is None or (learnt_nothing and not self.last.exists()):
+            check_targets(self._files(), self._inputs, self._overwrite or learnt_nothing)
             for path in self._files():
                 path.unlink(missing_ok=True)
+            state = None
         elif changed := [name for name, value in identity.items() if state["identity"].get(name, value) != value]:
             told = ", ".join(f"{name} was {state['identity'][name]}" for name in changed)
             raise InputError(
@@ -82,9 +82,5 @@ class RunFolder:
             raise InputError(
                 f"{self.state} is damaged, or is no training state. Choose another place, or give --overwrite."
             )
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{self.state} has format {version}, and this release reads up to {FORMAT_VERSION}. "
-                "Upgrade yolov14_ros."
-            )
+        refuse_newer(self.state, "training state", version, FORMAT_VERSION)
         return state

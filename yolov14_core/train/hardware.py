@@ -14,10 +14,10 @@ from torch import Tensor
 from torch import distributed as dist
 
 from yolov14_core.errors import SettingError
+from yolov14_core.runtime.backends.torch import DTYPES
 from yolov14_core.train.settings import TrainSettings
 
 T = TypeVar("T")
-_TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _PATIENCE = timedelta(hours=2)
 """The other processes wait while the first one validates."""
@@ -49,7 +49,7 @@ class Hardware:
 
     @property
     def dtype(self) -> torch.dtype:
-        return _TYPES[self.precision]
+        return DTYPES[self.precision]
 
     @contextmanager
     def joined(self) -> Iterator[None]:

@@ -1,5 +1,7 @@
 """The whole objective (Eq. 17), as one module that DistributedDataParallel can wrap."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
@@ -43,12 +45,14 @@ class Objective(nn.Module):
             output = self.network(as_rgb(inputs.images, self.dtype), inputs.views)
 
         cells = Cells.of(output, wraps)
-        terms = detection_losses(cells, inputs) | gate_losses(self.network, output, inputs.game)
+        is_pinhole = inputs.views == _PINHOLE
+        labelled = replace(cells, weights=cells.weights * torch.where(is_pinhole, settings.pinhole_labels, 1)[:, None])
+        terms = detection_losses(labelled, inputs) | gate_losses(self.network, output, inputs.game)
         if self.adversary:
             terms["adversary"] = settings.adversary * self.adversary(output.trunk[1], inputs.game)
         if settings.cross_view:
             terms["cross_view"] = settings.cross_view * cross_view_loss(output.pyramid[1], inputs)
-        weights = torch.where(inputs.views == _PINHOLE, 1.0, settings.other_views)
+        weights = torch.where(is_pinhole, 1.0, settings.other_views)
         if taught and settings.distil:
             terms["distil"] = settings.distil * output_loss(cells, Cells.of(taught), self.known, weights)
         if taught and settings.features:

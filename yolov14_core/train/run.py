@@ -3,8 +3,8 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -116,11 +116,11 @@ class _Loop:
         if trainer.start.warm and self._validates_at and not trainer.done:
             self._validate()
         with ExitStack() as stack:
-            stream = stack.enter_context(closing(self._batches.stream(trainer.done)))
             bar = progress("Training", trainer.steps, "steps")
             advance = stack.enter_context(bar) if trainer.hardware.rank == 0 else lambda steps: None
+            stack.enter_context(_naming_full_memory())
             advance(trainer.done)
-            for batch in stream:
+            for batch in self._batches.stream(trainer.done):
                 trainer.step(batch)
                 advance(1)
                 if trainer.done % self._between_looks == 0 or trainer.done in {*self._validates_at, trainer.steps}:
@@ -154,7 +154,7 @@ class _Loop:
             epoch = trainer.done / self._batches.steps_per_epoch
             log.info("After %.3g epochs: mAP %.1f, AP50 %.1f.", epoch, scores["mAP"], scores["AP50"])
             self._note({f"validation/{name}": value for name, value in scores.items()})
-            if self._record:
+            if self._record and trainer.done:
                 self._record.offer(weights, scores["mAP"])
 
     def _note(self, values: dict[str, float]) -> None:
@@ -165,6 +165,14 @@ class _Loop:
         last = self._record.folder.last if self._record else None
         kept = f" {last} is the last good checkpoint." if last and last.exists() else ""
         return DivergedError(f"Training stopped by step {self._trainer.done}, because {sign}.{kept} Try a lower --lr.")
+
+
+@contextmanager
+def _naming_full_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise ModelError("The GPU is out of memory. Try a smaller --batch or --size.") from error
 
 
 def _works(checkpoint: Checkpoint, batch: Batch) -> bool:

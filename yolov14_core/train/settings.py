@@ -65,6 +65,9 @@ class TrainSettings(Settings):
     weight_decay: float = setting("number", 5e-4, "On convolutions and matrices only", limits=(0, 1))
     ema: float = setting("number", 0.9999, "Highest decay of the average that is saved; 0 for none", limits=(0, 1))
 
+    pinhole_labels: float = setting(
+        "number", 1.0, "Factor on the detection loss for pinhole pictures; 0 leaves them to the teacher", limits=_WEIGHT
+    )
     adversary: float = setting("number", 0.1, "Weight of the domain adversary's loss", limits=_WEIGHT)
     cross_view: float = setting("number", 0.05, "Weight of the cross-view loss", limits=_WEIGHT)
     distil: float = setting("number", 4.0, "Weight of agreement with the starting model's output", limits=_WEIGHT)

@@ -34,7 +34,8 @@ class Trainer:
         self._trained = list(peaks)
         self._scaler = torch.amp.GradScaler(device.type, 256.0, enabled=hardware.precision == "fp16")
         self._forward = DistributedDataParallel(self.objective) if hardware.world > 1 else self.objective
-        self._graphed = Graphed(self._learn, device) if device.type == "cuda" and hardware.world == 1 else None
+        replays = device.type == "cuda" and hardware.world == 1 and not self._scaler.is_enabled()
+        self._graphed = Graphed(self._learn, device) if replays else None
         self._rows = 1
         self._names: list[str] = []
         self._terms: list[Tensor] = []

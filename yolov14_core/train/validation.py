@@ -44,8 +44,14 @@ def own_validation(specs: Sequence[str], sets: TrainingSets) -> list[TrainingSet
 def validate(checkpoint: Checkpoint, sets: Sequence[TrainingSet], hardware: Hardware) -> dict[str, float]:
     """Means over the sets, from 0 to 100. Empty if none has an object to find."""
     detector = InMemoryDetector(checkpoint, hardware)
-    results = [evaluate(detector, each.labelled, each.camera) for each in sets]
-    scores = [(result.map, result.ap50) for result in results if result.map is not None]
+    scores = []
+    for each in sets:
+        try:
+            result = evaluate(detector, each.labelled, each.camera)
+        except InputError as error:  # which must not cost the steps since the last checkpoint
+            log.warning("Not validating on %s. %s", each.labelled.name, error)
+        else:
+            scores.append((result.map, result.ap50))
     return dict(zip(("mAP", "AP50"), np.mean(scores, axis=0).tolist(), strict=True)) if scores else {}
 
 

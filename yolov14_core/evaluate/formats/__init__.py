@@ -14,6 +14,10 @@ from yolov14_core.evaluate.labelled import LabelledSet, some
 _FORMATS = "a COCO .json file, a YOLO data.yaml, or VisDrone's annotations/*.txt beside images/"
 
 
+class NoSplitError(InputError):
+    """A split was asked of a set that has none."""
+
+
 def read_labelled(
     path: str | os.PathLike[str], split: str | None = None, images: str | os.PathLike[str] | None = None
 ) -> LabelledSet:
@@ -71,5 +75,5 @@ def _names_split(text: str, split: str) -> bool:
 def _unsplit(path: Path, split: str | None) -> Path:
     """Refuse to pass off a whole set as one split, unless its name says that it is."""
     if split and not _names_split("/".join(path.parts[-2:]), split):
-        raise InputError(f"{path} is one set, with no '{split}' split.")
+        raise NoSplitError(f"{path} is one set, with no '{split}' split.")
     return path

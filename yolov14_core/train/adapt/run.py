@@ -28,12 +28,12 @@ logger = logging.getLogger(__name__)
 FORMAT = "yolov14-adapt-1"
 
 _DATA = {
-    **dict.fromkeys((*RENDERED_VIEWS, "game", "pairs", "policy", "mosaic", "mixup", "flip", "zoom"), 0),
-    **{"whole": True, "batch": 1, "colour": 0.2},
+    **dict.fromkeys((*RENDERED_VIEWS, "game", "pairs", "policy", "mosaic", "mixup", "flip"), 0),
+    **{"whole": True, "batch": 1, "colour": 0.2, "zoom": 0.3},
 }
 _TRAINING = {
     **dict.fromkeys(("adversary", "cross_view", "distil", "features", "validations"), 0),
-    **{"optimiser": "adamw", "boost": 1, "stem": 1, "statistics": "frozen", "freeze": ("down1", "down2", "stage2")},
+    **{"optimiser": "scaled", "boost": 1, "stem": 1, "statistics": "frozen", "freeze": ("down1", "down2", "stage2")},
 }
 
 
@@ -71,8 +71,8 @@ def adapt(
     before = agreement(start, held_back)
     try:
         learnt = learn(start, TrainingSet(trained), settings)
-    except DivergedError as error:
-        logger.warning("%s", error)
+    except DivergedError:
+        logger.warning("Training diverged. Try a lower --lr.")
         learnt = start
     after = agreement(learnt, held_back)
     report = Report(teacher.name, teacher.efforts, len(trained), len(held_back), before, after)

@@ -24,10 +24,12 @@ class AdaptSettings(Settings):
     )
     frames: int = setting("integer", 400, "Most frames that are taken, spread over the source", limits=(10, 100_000))
     steps: int = setting(
-        "integer", 1500, "Training steps of one canvas each, rounded to whole passes; 0 only labels", limits=(0, 10**7)
+        "integer", 500, "Training steps of one canvas each, rounded to whole passes; 0 only labels", limits=(0, 10**7)
     )
-    lr: float = setting("number", 2e-4, "The learning rate at its peak", limits=(1e-12, 1e12))
+    lr: float = setting(
+        "number", 2e-3, "The learning rate at its peak, as a share of each tensor's size", limits=(1e-12, 1e12)
+    )
     blend: float = setting(
-        "number", 0.6, "Share of the trained weights in the result; the rest are the old ones", limits=(0.01, 1)
+        "number", 0.7, "Share of the trained weights in the result; the rest are the old ones", limits=(0.01, 1)
     )
     seed: int = setting("integer", 0, "Fixes every draw", limits=(0, 2**31))

@@ -1,7 +1,7 @@
 """What one step trains on."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,8 +29,6 @@ class Batch:
     """uint8, B × H × W × 3, BGR."""
     clean: Tensor
     """The same before the game stylisation."""
-    sharp: Tensor | None
-    """`clean` at 2H × 2W, drawn from the source picture, if the settings ask for it."""
     boxes: Tensor
     """B × N × 4: x0, y0, x1, y1 in pixels. Across a seam, a box keeps its width and has its centre inside."""
     classes: Tensor
@@ -51,7 +49,7 @@ class Batch:
     @classmethod
     def of(cls, windows: Iterable[Window], count: int) -> "Batch":
         """Each window's pixels are copied as it comes, while they are in the processor's cache."""
-        images, clean, sharp, kept = None, None, None, []
+        images, clean, kept = None, None, []
         for index, window in enumerate(windows):
             images = _stack(images, count, index, window.image)
             if clean is None and window.clean is not window.image:
@@ -59,8 +57,7 @@ class Batch:
                 clean.numpy()[:index] = images.numpy()[:index]
             elif clean is not None:
                 _stack(clean, count, index, window.clean)
-            sharp = None if window.sharp is None else _stack(sharp, count, index, window.sharp)
-            kept.append(replace(window, image=_NO_PIXELS, clean=_NO_PIXELS, sharp=None))
+            kept.append(replace(window, image=_NO_PIXELS, clean=_NO_PIXELS))
         assert images is not None
         marks = np.zeros((count, max(1, *(len(window.marks) for window in kept)), SHOWN + 1))
         marks[..., CLASS] = marks[..., OBJECT] = -1
@@ -70,7 +67,6 @@ class Batch:
         return cls(
             images=images,
             clean=images if clean is None else clean,
-            sharp=sharp,
             boxes=table[..., :4].float(),
             classes=table[..., CLASS].long(),
             crowd=table[..., CROWD].bool(),
@@ -81,17 +77,12 @@ class Batch:
             wraps=any(window.wraps for window in kept),
         )
 
-    def to(self, device: torch.device | str) -> "Batch":
-        return self._each(lambda tensor: tensor.to(device, non_blocking=True))
-
     def pin_memory(self) -> "Batch":
-        return self._each(Tensor.pin_memory)
-
-    def _each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
-        changed: dict[int, Any] = {
-            id(value): change(value) for value in {*vars(self).values()} if isinstance(value, Tensor)
+        """For PyTorch's loader. `clean` is often the same tensor as `images`."""
+        pinned: dict[int, Any] = {
+            id(value): value.pin_memory() for value in {*vars(self).values()} if isinstance(value, Tensor)
         }
-        return replace(self, **{name: changed.get(id(value), value) for name, value in vars(self).items()})
+        return replace(self, **{name: pinned.get(id(value), value) for name, value in vars(self).items()})
 
 
 def _stack(stack: Tensor | None, count: int, index: int, pixels: Image) -> Tensor:

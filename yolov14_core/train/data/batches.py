@@ -50,7 +50,7 @@ class Batches:
             self._steps - min(settings.close_mosaic, int(_MOST_CLOSING * epochs)) * self.steps_per_epoch
         )
         self.workers = _usual_workers() if settings.workers is None else settings.workers
-        longest = max(SIDE, settings.longer_side) * (2 if settings.sharp else 1)
+        longest = max(SIDE, settings.longer_side)
         self._library = Library(sets, names, longest, (settings.cache << 20) // max(self.workers, 1))
         if not self._library.labelled.any():
             raise InputError(f"No class of the labels ({some(sets.class_names)}) is the model's ({some(names)}).")

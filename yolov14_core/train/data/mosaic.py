@@ -93,9 +93,9 @@ def _crop(shot: Shot, cell: Cell, size: Size, focus: int | None, rng: np.random.
     return Piece(shot, (left, top), cell, cropped(moved(marks, x - left, y - top), x, y, x + width, y + height))
 
 
-def paint(pieces: list[Piece], size: Size, factor: int, tint: Tint) -> Image:
-    window = np.full((size[1] * factor, size[0] * factor, 3), GREY, np.uint8)
+def paint(pieces: list[Piece], size: Size, tint: Tint) -> Image:
+    window = np.full((size[1], size[0], 3), GREY, np.uint8)
     for piece in pieces:
-        left, top, width, height = (factor * value for value in piece.cell)
-        piece.shot.paint(window[top : top + height, left : left + width], *piece.corner, factor, tint)
+        left, top, width, height = piece.cell
+        piece.shot.paint(window[top : top + height, left : left + width], *piece.corner, tint)
     return window

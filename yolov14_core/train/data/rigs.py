@@ -40,15 +40,15 @@ class PosterShot:
     marks: Marks
     closed = False
 
-    def paint(self, target: Image, left: int, top: int, factor: int, tint: Tint) -> None:
+    def paint(self, target: Image, left: int, top: int, tint: Tint) -> None:
         height, width = target.shape[:2]
         points = np.empty((-(-height // _STEP) + 1, -(-width // _STEP) + 1, 2), np.float32)
-        points[..., 0] = np.arange(points.shape[1]) * (_STEP / factor) + (self.corner[0] + left)
-        points[..., 1] = np.arange(points.shape[0])[:, None] * (_STEP / factor) + (self.corner[1] + top)
+        points[..., 0] = np.arange(points.shape[1]) * _STEP + (self.corner[0] + left)
+        points[..., 1] = np.arange(points.shape[0])[:, None] * _STEP + (self.corner[1] + top)
         from_rays = np.asarray(np.linalg.inv(self.poster.to_rays), np.float64)
         coarse = look_up(self.pane.to_rays(points).astype(np.float32, copy=False), from_rays)
 
-        image, steps = self.poster.halved_for(self.sensor) if factor == 1 else (self.poster.image, np.ones(2))
+        image, steps = self.poster.halved_for(self.sensor)
         inner = np.s_[_STEP // 2 : _STEP // 2 + height, _STEP // 2 : _STEP // 2 + width]
         spans, sides, maps = [], [], []
         for axis, places, step in zip((1, 0), coarse, steps.tolist(), strict=True):

@@ -44,6 +44,7 @@ class DataSettings(Settings):
     colour: float = _share(0.5, "Strength of changes of hue, saturation and brightness")
     zoom: float = setting("number", 0.5, "How far a picture's scale may differ from run time's", limits=(0, 0.9))
     game: float = _share(0.3, "Share of windows with the game stylisation")
+    game_in_views: float = _share(1.0, "Factor on that share for windows that are rendered into another view")
     fisheye: float = _share(0.12, "Share of pinhole pictures rendered through a fisheye and its plan")
     panorama: float = _share(0.1, "Share rendered into a panorama")
     aerial: float = _share(0.1, "Share rendered as a drone sees them")
@@ -52,7 +53,6 @@ class DataSettings(Settings):
     barrel: float = _share(0.02, "Share with the paper's barrel distortion")
     pairs: float = _share(0.15, "Share of windows that show the object of the one before, in another view")
     policy: float = _share(0.5, "How often a picture gets the augmentation of the scene that it looks like")
-    sharp: bool = setting("switch", False, "Also draw each window at twice the resolution, for a teacher")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -23,8 +23,8 @@ class Shot(Protocol):
         """Whether its left and right edges join."""
         ...
 
-    def paint(self, target: Image, left: int, top: int, factor: int, tint: Tint) -> None:
-        """Fill `target` from this corner on, with `factor` pixels for each of the shot's."""
+    def paint(self, target: Image, left: int, top: int, tint: Tint) -> None:
+        """Fill `target` from this corner on."""
         ...
 
 
@@ -43,18 +43,18 @@ class FlatShot:
         size = max(1, round(width * scale)), max(1, round(height * scale))
         return cls(pixels, size, moved(marks, across=size[0] / width, down=size[1] / height), closed)
 
-    def paint(self, target: Image, left: int, top: int, factor: int, tint: Tint) -> None:
-        self._resample(target, left, top, factor)
+    def paint(self, target: Image, left: int, top: int, tint: Tint) -> None:
+        self._resample(target, left, top)
         if tint is not None:
             target[:] = tinted(target, tint)
 
-    def _resample(self, target: Image, left: int, top: int, factor: int) -> None:
+    def _resample(self, target: Image, left: int, top: int) -> None:
         height, width = target.shape[:2]
-        across, down = self.pixels.shape[1] / self.size[0] / factor, self.pixels.shape[0] / self.size[1] / factor
-        if across == down == 1 and left * factor + width <= self.pixels.shape[1]:
-            target[:] = self.pixels[top * factor : top * factor + height, left * factor : left * factor + width]
+        across, down = self.pixels.shape[1] / self.size[0], self.pixels.shape[0] / self.size[1]
+        if across == down == 1 and left + width <= self.pixels.shape[1]:
+            target[:] = self.pixels[top : top + height, left : left + width]
             return
-        to_source = [[across, 0, (left * factor + 0.5) * across - 0.5], [0, down, (top * factor + 0.5) * down - 0.5]]
+        to_source = [[across, 0, (left + 0.5) * across - 0.5], [0, down, (top + 0.5) * down - 0.5]]
         border = cv2.BORDER_WRAP if self.closed else cv2.BORDER_REPLICATE
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         cv2.warpAffine(self.pixels, np.array(to_source), (width, height), target, flags, border)

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from yolov14_core.camera import Camera, CameraSettings
 from yolov14_core.errors import InputError, SettingError
-from yolov14_core.evaluate.formats import read_labelled
+from yolov14_core.evaluate.formats import NoSplitError, read_labelled
 from yolov14_core.evaluate.labelled import LabelledSet
 from yolov14_core.settings import Settings, reject_unknown, setting
 from yolov14_core.sources.bags import is_bag
 from yolov14_core.train.data.sets import TrainingSet, TrainingSets
 
 Spec = str | os.PathLike[str]
+_FILES = ("images", "calibration", "mask")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,14 @@ def read_set(spec: Spec, split: str = "train") -> TrainingSet:
     return TrainingSet(replace(labelled, limit=own.limit), camera, own.repeat, own.game)
 
 
+def absolute_spec(spec: str) -> str:
+    """The same set, from any working directory."""
+    path, values = _parse(spec)
+    values |= {name: str(Path(values[name]).expanduser().absolute()) for name in _FILES if values.get(name)}
+    settings = ",".join(f"{name}={value}" for name, value in values.items())
+    return f"{path.absolute()}#{settings}" if settings else str(path.absolute())
+
+
 def _parse(spec: str) -> tuple[Path, dict[str, str]]:
     """A path may hold # itself, and a value may hold commas."""
     found = None if os.path.exists(spec) else re.search(r"#(?=\s*\w+\s*=[^/]*(?:/.*)?$)", spec)  # noqa: PTH110
@@ -66,8 +75,8 @@ def _read_files(path: Path, own: SetSettings, split: str) -> LabelledSet:
         raise SettingError(f"{path} is not a bag, so it has no topics.")
     try:
         return read_labelled(path, own.split or split, own.images)
-    except InputError as error:
-        if own.split or " is one set, with no " not in str(error):
+    except NoSplitError:
+        if own.split:
             raise
     return read_labelled(path, None, own.images)
 

@@ -31,7 +31,6 @@ _NO_BOXES = np.empty((0, 4))
 class Window:
     image: Image
     clean: Image
-    sharp: Image | None
     marks: Marks
     view: str
     game: bool
@@ -89,16 +88,20 @@ class Step:
         objects = canvas.marks[canvas.marks[:, CROWD] == 0, OBJECT]
         focus = int(objects[rng.integers(len(objects))]) if len(objects) else None
         scene = studio.analyser.scene(canvas.pixels) if studio.analyser and rng.random() < settings.policy else None
-        stylised = rng.random() < settings.game or (scene == "game" and settings.game > 0)
         if self._library.entries[entry].plan:
-            return _Subject(entry, None, None, stylised)
+            return _Subject(entry, None, None, self._stylises(None, scene))
         routed = studio.looks.draw(rng, self._wrapping, scene) if scene else None
-        return _Subject(entry, routed or studio.looks.draw(rng, self._wrapping), focus, stylised)
+        look = routed or studio.looks.draw(rng, self._wrapping)
+        return _Subject(entry, look, focus, self._stylises(look, scene))
+
+    def _stylises(self, look: Look | None, scene: str | None = None) -> bool:
+        share = self._settings.game * (self._settings.game_in_views if look and look.rig else 1)
+        return self._rng.random() < share or (scene == "game" and share > 0)
 
     def _twin(self, subject: _Subject) -> _Subject | None:
         """The same object in another view."""
         look = subject.look and self._studio.looks.draw(self._rng, self._wrapping, besides=subject.look.view)
-        return replace(subject, look=look, stylised=self._rng.random() < self._settings.game) if look else None
+        return replace(subject, look=look, stylised=self._stylises(look)) if look else None
 
     def _window(self, subject: _Subject) -> Window:
         rng, settings, entry = self._rng, self._settings, self._library.entries[subject.entry]
@@ -111,23 +114,19 @@ class Step:
         shift = int(rng.integers(self._size[0])) if wraps else 0
         flipped, tint = rng.random() < settings.flip, draw_tint(settings.colour, rng)
 
-        def painted(factor: int) -> Image:
-            first, *second = (mosaic.paint(layer, self._size, factor, tint) for layer in layers)
-            return np.asarray(cv2.addWeighted(first, weight, second[0], 1 - weight, 0)) if second else first
-
-        def placed(pixels: Image, factor: int = 1) -> Image:
+        def placed(pixels: Image) -> Image:
             pixels = np.asarray(cv2.flip(pixels, 1)) if flipped else pixels
-            return np.roll(pixels, shift * factor, axis=1) if shift else pixels
+            return np.roll(pixels, shift, axis=1) if shift else pixels
 
         marks = np.concatenate([piece.marks for piece in pieces])
         marks = mirrored(marks, self._size[0]) if flipped else marks
         marks = rolled(marks, shift, self._size[0]) if wraps else marks
-        unplaced = painted(1)
+        first, *second = (mosaic.paint(layer, self._size, tint) for layer in layers)
+        unplaced = np.asarray(cv2.addWeighted(first, weight, second[0], 1 - weight, 0)) if second else first
         clean = placed(unplaced)
         return Window(
             placed(self._stylised(unplaced, pieces)) if subject.stylised else clean,
             clean,
-            placed(painted(2), 2) if settings.sharp else None,
             settled(marks),
             subject.look.view if subject.look else self._studio.kinds[subject.entry][1] or "pinhole",
             subject.stylised or self._studio.sets.sets[entry.set_index].game,
