@@ -42,7 +42,7 @@ class Library:
         self._kept: OrderedDict[int, list[Canvas]] = OrderedDict()
         self._bytes = 0
         # A plan holds on to its maps once it has drawn, so only a few copies ever draw.
-        self._working: Callable[[Plan], Plan] = lru_cache(_KEPT_PLANS)(lambda plan: copy(plan))
+        self._working: Callable[..., Plan] = lru_cache(_KEPT_PLANS)(copy)
 
     def canvases(self, index: int) -> list[Canvas]:
         """What the plan gives the network. For an ordinary picture, the picture."""

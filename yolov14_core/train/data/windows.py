@@ -122,7 +122,7 @@ class Step:
         marks = mirrored(marks, self._size[0]) if flipped else marks
         marks = rolled(marks, shift, self._size[0]) if wraps else marks
         first, *second = (mosaic.paint(layer, self._size, tint) for layer in layers)
-        unplaced = np.asarray(cv2.addWeighted(first, weight, second[0], 1 - weight, 0)) if second else first
+        unplaced = np.asarray(cv2.addWeighted(first, weight, second[0], 1 - weight, 0), np.uint8) if second else first
         clean = placed(unplaced)
         return Window(
             placed(self._stylised(unplaced, pieces)) if subject.stylised else clean,
