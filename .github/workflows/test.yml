@@ -64,7 +64,7 @@ jobs:
           python-version: |
             3.10
             3.12
-      - run: .ci/run
+      - run: YOLOV14_TEST_ALL=1 .ci/run
         env:
           PIP_NO_CACHE_DIR: "1"
 

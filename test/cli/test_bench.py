@@ -75,7 +75,7 @@ def test_the_paper_s_protocol_on_a_wound_clock(bench, monkeypatch):
         "infer": lambda _: spend(next(numbers)),
         "finish": lambda _: spend(2, []),
     }
-    wound = SimpleNamespace(backend="wound", card=SimpleNamespace(scale="n"), prepare=prepare, **steps)
+    wound = SimpleNamespace(backend="wound", card=SimpleNamespace(title="YOLOv14n"), prepare=prepare, **steps)
     monkeypatch.setattr(verb, "backends_here", lambda settings: [("auto", "auto")])
     monkeypatch.setattr(verb, "Detector", lambda **settings: wound)
     monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: clock.now))

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from functools import cache
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 
@@ -95,6 +96,9 @@ def help_of(script):
 @pytest.mark.parametrize("command", BY_PROGRAM["python"], ids=str)
 def test_scripts_start_and_know_their_options(command):
     """They are benchmarks, which take many minutes."""
+    if "-m" in command.words:
+        assert find_spec(command.words[command.words.index("-m") + 1])
+        return
     script = next(word for word in command.words if word.endswith(".py"))
     assert all(
         word in help_of(script) for word in [*(word for word in command.words if word.startswith("--")), "usage"]

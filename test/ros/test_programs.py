@@ -31,6 +31,7 @@ def test_a_bag_gives_the_same_detections_offline_and_through_the_node(ros, weigh
     heard = {name: robot.listen(f"{name}/detections") for name in ("front", "rear")}
     command = [sys.executable, "-m", "yolov14_ros.replay", str(bag), "--detector", "/recorded/yolov14", "--rate"]
     try:
+        robot.state()  # which it can answer only when it has discovered the listeners' node
         with subprocess.Popen([*command, "0"], stdout=subprocess.PIPE, text=True) as player:
             try:
                 robot.until(lambda: player.poll() is not None)

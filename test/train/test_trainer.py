@@ -33,14 +33,14 @@ def imported(weights):
 
 @pytest.fixture(scope="module")
 def batches():
-    """Three that hold every view, the stylisation and a seam between them."""
+    """A few that hold every view, the stylisation and a seam. The first comes again, when no layer is still zero."""
     data = DataSettings(size=64, batch=8, policy=0, workers=0, game=0.5, **dict.fromkeys(SHARES, 0.14))
     every = Batches(TrainingSets([blob_set(8)]), NAMES, data, 50)
     chosen = [next(batch for batch in every.stream() if batch.wraps)]
     for view in range(len(VIEWS)):
         if not any(view in batch.views for batch in chosen):
             chosen.append(next(batch for batch in every.stream() if view in batch.views))
-    return (chosen * 3)[: max(3, len(chosen))]
+    return (chosen * 3)[: max(3, len(chosen) + 1)]
 
 
 def stepped(origin, batches, hardware=CPU, **options):
@@ -67,10 +67,10 @@ def test_after_a_few_steps_over_all_views_every_parameter_has_moved(imported, ba
 
 
 def test_pinhole_pictures_can_be_left_to_the_teacher(imported, batches):
-    pinholes = replace(batches[0], views=torch.zeros_like(batches[0].views))
+    pinholes = replace(batches[0], views=torch.zeros_like(batches[0].views), clean=batches[0].images // 2)
     whole, none = (stepped(imported, [pinholes], pinhole_labels=factor).losses() for factor in (1, 0))
     assert all(whole[term] > 0 == none[term] for term in ("giou", "dfl", "bce"))
-    assert whole["distil"] == none["distil"] > 0
+    assert whole["features"] == none["features"] > 0
 
 
 def test_training_computes_what_inference_does_with_the_same_gradients(trained):
