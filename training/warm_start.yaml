@@ -6,8 +6,8 @@ batch: 8
 warm_up: 1
 stem: 10
 boost: 15
-# The model has seen these pictures, so upright ones are left to the teacher, and rendered ones to their labels.
-pinhole_labels: 0
+# The model has seen these pictures, so upright ones go mostly by the teacher, and rendered ones by their labels.
+pinhole_labels: 0.3
 distil: 3
 features: 12
 other_views: 0.05
