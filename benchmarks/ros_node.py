@@ -106,6 +106,11 @@ def summary(times: list[float]) -> str:
     return f"{np.median(times):.1f} ms (p95 {np.percentile(times, 95):.1f})"
 
 
+def report(size: str, args: argparse.Namespace, latencies: list[float]) -> None:
+    rate = len(latencies) / args.rounds / args.seconds
+    print(f"{size} at {args.rate:g} Hz: {rate:.1f} Hz out, stamp to detections {summary(latencies)}")
+
+
 def resident(process: psutil.Process) -> float:
     return process.memory_info().rss / 2**20
 
@@ -120,10 +125,10 @@ def latency(args: argparse.Namespace) -> None:
         peer(exported, args, HD) as tuned,
     ):
         for _ in range(args.rounds):
-            ours += cameras.play(args.seconds, 30)[0]
+            ours += cameras.play(args.seconds, args.rate)[0]
             theirs["default"] += default.times(args.seconds)
-            theirs["tuned"] += tuned.times(args.seconds, 30)
-    print(f"720p at 30 Hz: {len(ours) / args.rounds / args.seconds:.1f} Hz out, stamp to detections {summary(ours)}")
+            theirs["tuned"] += tuned.times(args.seconds, args.rate)
+    report("720p", args, ours)
     for name, times in theirs.items():
         print(f"  Ultralytics' {name} predict alone: {summary(times)}; ratio {np.median(ours) / np.median(times):.2f}")
 
@@ -132,18 +137,18 @@ def large(args: argparse.Namespace) -> None:
     cameras, ours, paced, looped = Cameras(args, FULL_HD), [], [], []
     with closing(cameras), cameras.served(), peer(Ours(args.weights), args, FULL_HD) as bare:
         for _ in range(args.rounds):
-            ours += cameras.play(args.seconds, 30)[0]
-            paced += bare.times(args.seconds, 30)
+            ours += cameras.play(args.seconds, args.rate)[0]
+            paced += bare.times(args.seconds, args.rate)
             looped += bare.times(args.seconds / 2)
-    print(f"1080p at 30 Hz: {len(ours) / args.rounds / args.seconds:.1f} Hz out, stamp to detections {summary(ours)}")
-    for name, times in (("at 30 Hz", paced), ("back to back", looped)):
+    report("1080p", args, ours)
+    for name, times in ((f"at {args.rate:g} Hz", paced), ("back to back", looped)):
         print(f"  bare call, {name}: {summary(times)}; the node adds {np.median(ours) - np.median(times):.1f} ms")
 
 
 def cameras(args: argparse.Namespace) -> None:
     one = Cameras(args, HD)
     with closing(one), one.served() as node:
-        one.play(args.seconds, 30)
+        one.play(args.seconds, args.rate)
         alone = resident(node)
     four, answered, bare, playing = Cameras(args, HD, 4), np.zeros(4), [], 0.0
     with closing(four), four.served() as node, peer(Ours(args.weights), args, HD) as calls:
@@ -180,6 +185,7 @@ def main() -> None:
         "--pictures", required=True, type=Path, help="a folder; its first pictures are resized and played"
     )
     parser.add_argument("--only", default=",".join(parts), help="default: %(default)s")
+    parser.add_argument("--rate", type=float, default=30, help="of a single camera, in Hz")
     parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--seconds", type=float, default=2.0, help="of each side in each round")
     args = parser.parse_args()
