@@ -101,11 +101,12 @@ def test_transitions_repeat_without_a_leak_and_invalid_ones_are_refused(robot):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_it_cleanly(robot, number):
+    abandoned = set(Path("/dev/shm").glob("fastrtps_*_el"))  # by killed processes; the node holds them to keep off them
     heard = robot.start(image="cam").listen("camera/detections")
     publisher = robot.node.create_publisher(Image, "cam", 1)
     robot.answer(publisher, frame(photo()), heard)
     publisher.publish(frame(photo()))
-    locks = [Path(file.path) for file in psutil.Process(robot.process.pid).open_files()]
+    locks = {Path(file.path) for file in psutil.Process(robot.process.pid).open_files()} - abandoned
     robot.process.send_signal(number)
     assert robot.exit_status() == 0 and "[ERROR]" not in robot.log
     assert not [lock for lock in locks if lock.match("/dev/shm/fastrtps_*_el") and lock.exists()]
