@@ -29,7 +29,9 @@ EVERY_BUILD = [(*kind, view) for kind in KINDS for view in VIEWS]
 # Only the panorama has other layers; the other views differ in one constant, so they take the kinds in turn.
 # Scale s has the same layers, and takes longer.
 BUILDS = [(*kind, "panoramic") for kind in KINDS[:2]] + [("s", "int8", "pinhole")]
-BUILDS += [(*kind, view) for kind, view in zip(itertools.cycle(KINDS[:2]), [one for one in VIEWS if one != "panoramic"])]
+BUILDS += [
+    (*kind, view) for kind, view in zip(itertools.cycle(KINDS[:2]), [one for one in VIEWS if one != "panoramic"])
+]
 
 
 class Builder:

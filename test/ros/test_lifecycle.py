@@ -114,6 +114,6 @@ def test_a_signal_ends_it_cleanly(robot, number):
 
 def test_a_signal_does_not_wait_for_the_model(robot, tmp_path):
     robot.start(env=os.environ | {"YOLOV14_CACHE": str(tmp_path)}, image="cam")
-    robot.until(lambda: "Exporting" in robot.log)
+    robot.until(lambda: "This happens once" in robot.log)
     robot.process.send_signal(signal.SIGINT)
     assert robot.exit_status() == 0 and "Camera 'camera'" not in robot.log
