@@ -1,6 +1,7 @@
 """Train on labelled pictures: COCO JSON, a YOLO data.yaml or VisDrone text files.
 
-The defaults teach a trained model the paper's views and keep what it knew. The same command resumes a broken run.
+The defaults teach a trained model the paper's views and hold it near what it knew.
+The same command resumes a broken run.
 """
 
 import argparse
