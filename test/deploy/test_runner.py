@@ -2,6 +2,8 @@
 
 import gc
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,12 +14,14 @@ from yolov14_core.runtime import shortlist
 from yolov14_core.runtime.backends.onnxruntime import dense_runner
 from yolov14_core.runtime.backends.tensorrt import TensorRt
 from yolov14_core.runtime.candidates import pick_candidates
+from yolov14_core.runtime.selfcheck import check
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.tensorrt.cuda import CudaError
 from yolov14_core.runtime.variant import Variant
 
 VARIANT = Variant(224, 256)  # 1176 cells: more than a shortlist holds
 PHOTOS = photos(VARIANT.width, VARIANT.height)
+ONE_SET = [slice(0, 80)]
 _BUILT = {}
 
 
@@ -42,11 +46,11 @@ def load(gpu, model):
 
 def rows(candidates):
     table = np.column_stack([candidates.boxes, candidates.scores, candidates.class_ids])
-    return table[np.lexsort(table[:, :4].T)]
+    return table[np.lexsort(table[:, [5, 0, 1, 2, 3]].T)]
 
 
-def assert_same(output, expected, confidence=0.05, wanted=None):
-    ours, theirs = output.pick(confidence, wanted), pick_candidates(expected, confidence, wanted)
+def assert_same(output, expected, confidence=0.05, wanted=None, sets=ONE_SET):
+    ours, theirs = output.pick(confidence, wanted), pick_candidates(expected, confidence, wanted, sets)
     assert len(theirs.scores)
     np.testing.assert_allclose(rows(ours), rows(theirs), rtol=1e-4, atol=1e-4)
 
@@ -64,10 +68,22 @@ def test_each_frame_is_one_graph_launch_and_little_comes_back(gpu, load, referen
 def test_a_crowd_beyond_the_shortlist_loses_nothing(load, reference):
     (runner,) = load()
     expected = reference(PHOTOS[0])
-    assert len(pick_candidates(expected, 0, None).scores) > shortlist.LENGTH
+    assert len(pick_candidates(expected, 0, None, ONE_SET).scores) > shortlist.LENGTH
     assert_same(runner(PHOTOS[0]), expected, confidence=0)
     weakest = np.arange(80) == expected.logits[expected.logits.max(1).argmin()].argmax()
     assert_same(runner(PHOTOS[0]), expected, confidence=0, wanted=weakest)
+
+
+def test_each_set_of_classes_has_rows_of_its_own(gpu, model, reference):
+    split = copy(model)
+    split.card = replace(model.card, added_at=(1, 40))
+    backend = TensorRt(split, "fp32")
+    (runner,) = backend.load(VARIANT, backend.compile(VARIANT), 1)
+    expected = reference(PHOTOS[0])
+    for confidence in (0.001, 0):
+        assert_same(runner(PHOTOS[0]), expected, confidence, sets=split.card.class_sets)
+    assert len(runner(PHOTOS[0]).pick(0, None).scores) == 3 * len(expected.logits)
+    check(runner(PHOTOS[0]), expected)
 
 
 def test_candidates_outlive_the_next_frame_and_the_runner(load, reference):
@@ -75,7 +91,8 @@ def test_candidates_outlive_the_next_frame_and_the_runner(load, reference):
     first = runner(PHOTOS[0]).pick(0.05, None)
     runner(PHOTOS[1])
     del runner
-    np.testing.assert_allclose(rows(first), rows(pick_candidates(reference(PHOTOS[0]), 0.05, None)), rtol=1e-4)
+    expected = pick_candidates(reference(PHOTOS[0]), 0.05, None, ONE_SET)
+    np.testing.assert_allclose(rows(first), rows(expected), rtol=1e-4)
 
 
 def test_streams_do_not_share_buffers(load, reference):

@@ -99,7 +99,7 @@ def test_turning_a_panorama_turns_the_output_only_when_wrapped(trained, wrap):
 @pytest.fixture
 def saved(trained, tmp_path):
     path = tmp_path / "new folder" / "last.safetensors"
-    replace(trained, names=("Fußgänger", 'a "b", c', "人"), licence="CC BY 4.0").save(path)
+    replace(trained, names=("Fußgänger", 'a "b", c', "人"), licence="CC BY 4.0", added_at=(2,)).save(path)
     return path
 
 
@@ -113,7 +113,15 @@ def test_a_checkpoint_comes_back_whole(trained, saved):
     loaded = Checkpoint.load(saved)
     assert (loaded.names, loaded.licence) == (("Fußgänger", 'a "b", c', "人"), "CC BY 4.0")
     assert torch.equal(logits(loaded.network), logits(trained.network))
+    assert loaded.added_at == (2,)
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_checkpoint_of_format_1_has_one_set_of_classes(trained, saved):
+    rewrite(saved, format_version="1", added_at=None)
+    loaded = Checkpoint.load(saved)
+    assert (len(loaded.names), loaded.added_at) == (3, ())
+    assert torch.equal(logits(loaded.network), logits(trained.network))
 
 
 @pytest.mark.filterwarnings("ignore:Initializing zero-element")
@@ -128,6 +136,8 @@ def test_a_checkpoint_comes_back_whole(trained, saved):
         ({"names": "[]"}, "damaged"),
         ({"names": "null"}, "damaged"),
         ({"licence": None}, "damaged"),
+        ({"added_at": "[3]"}, "damaged"),
+        ({"added_at": "[1.5]"}, "damaged"),
         ({"drop": "router.gate.bias"}, "damaged"),
     ],
 )

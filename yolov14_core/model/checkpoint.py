@@ -9,12 +9,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from yolov14_core.class_sets import class_sets
 from yolov14_core.errors import ModelError, refuse_newer
 from yolov14_core.files import atomic_path
 from yolov14_core.model.network import YOLOv14
 
 FORMAT = "yolov14-checkpoint"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def misfits(wanted: Mapping[str, Tensor], given: Mapping[str, Tensor]) -> list[str]:
@@ -30,15 +31,18 @@ class Checkpoint:
     network: YOLOv14
     names: tuple[str, ...]
     licence: str
+    added_at: tuple[int, ...] = ()
+    """Where in `names` each set of classes begins that a later run added."""
 
     def save(self, path: Path) -> None:
         metadata = {
             "format": FORMAT,
-            "format_version": str(FORMAT_VERSION),
+            "format_version": str(FORMAT_VERSION if self.added_at else 1),  # the oldest that holds it
             "scale": self.network.scale,
             "class_width": str(self.network.head.class_width),
             "names": json.dumps(self.names),
             "licence": self.licence,
+            "added_at": json.dumps(self.added_at),
         }
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}
         with atomic_path(path) as partial:
@@ -61,6 +65,8 @@ class Checkpoint:
                         f"with {len(names)} classes, such as {odd[0]}."
                     )
                 network.load_state_dict(tensors)
-                return cls(network.eval(), names, metadata["licence"])
+                added_at = tuple(json.loads(metadata.get("added_at", "[]")))
+                class_sets(len(names), added_at)
+                return cls(network.eval(), names, metadata["licence"], added_at)
         except (SafetensorError, KeyError, TypeError, ValueError, ArithmeticError, RuntimeError) as error:
             raise ModelError(f"{path} is damaged or cut short: {error}") from error

@@ -26,7 +26,7 @@ class Cells(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """One row for each cell above the threshold, before suppression."""
+    """One row for each cell and set of classes above the threshold, before suppression."""
 
     boxes: NDArray[np.float32]
     scores: NDArray[np.float32]
@@ -37,11 +37,15 @@ def logit_of(confidence: float) -> float:
     return math.log(max(confidence, 1e-12) / max(1 - confidence, 1e-12))
 
 
-def pick_candidates(output: Cells, confidence: float, wanted: NDArray[np.bool_] | None) -> Candidates:
-    """The cells whose best class reaches `confidence` and is among the `wanted`."""
-    logits = output.logits
-    cells = np.flatnonzero((logits.max(1) if output.best is None else output.best) >= logit_of(confidence))
-    class_ids = logits[cells].argmax(1)
-    if wanted is not None:
-        cells, class_ids = cells[wanted[class_ids]], class_ids[wanted[class_ids]]
-    return Candidates(output.boxes_at(cells), 1 / (1 + np.exp(-logits[cells, class_ids])), class_ids)
+def pick_candidates(
+    output: Cells, confidence: float, wanted: NDArray[np.bool_] | None, sets: Sequence[slice]
+) -> Candidates:
+    """Each cell's best class in each of the `sets`, if it reaches `confidence` and is among the `wanted`."""
+    logits, threshold = output.logits, logit_of(confidence)
+    cells = np.flatnonzero((logits.max(1) if output.best is None else output.best) >= threshold)
+    class_ids = np.stack([logits[cells, each].argmax(1) + each.start for each in sets], axis=1)
+    best = logits[cells[:, None], class_ids]
+    kept = best >= threshold if wanted is None else (best >= threshold) & wanted[class_ids]
+    counts = kept.sum(1)
+    boxes = output.boxes_at(cells[counts > 0]).repeat(counts[counts > 0], axis=0)
+    return Candidates(boxes, 1 / (1 + np.exp(-best[kept])), class_ids[kept])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from yolov14_core.class_sets import class_sets
 from yolov14_core.errors import ModelError, refuse_newer
 from yolov14_core.intake import Intake
 from yolov14_core.runtime.variant import Variant
@@ -12,7 +13,7 @@ from yolov14_core.runtime.variant import Variant
 if TYPE_CHECKING:
     import onnx
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "yolov14"
 
 
@@ -26,6 +27,12 @@ class ModelCard:
     precision: str = "fp32"
     ranges: dict[str, list[list[float]]] = field(default_factory=dict, repr=False, compare=False)
     """For INT8: the least, the greatest and the mean value in each channel of a convolution's input, by node name."""
+    added_at: tuple[int, ...] = ()
+    """As in a checkpoint."""
+
+    @property
+    def class_sets(self) -> tuple[slice, ...]:
+        return class_sets(len(self.names), self.added_at)
 
     @property
     def title(self) -> str:
@@ -46,7 +53,9 @@ class ModelCard:
         return Variant(height, width)
 
     def to_json(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION, **vars(self)})
+        """In the oldest format that holds it, so that a robot with an earlier release takes what it can run."""
+        fields = {name: value for name, value in vars(self).items() if value or name != "added_at"}
+        return json.dumps({"format_version": FORMAT_VERSION if self.added_at else 1, **fields})
 
     def write_into(self, exported: "onnx.ModelProto") -> None:
         del exported.metadata_props[:]
@@ -58,6 +67,8 @@ class ModelCard:
             fields = json.loads(text)
             refuse_newer(origin, "export", fields.pop("format_version"), FORMAT_VERSION)
             fields.update(names=tuple(fields["names"]), trained_parts=tuple(fields["trained_parts"]))
+            fields["added_at"] = tuple(fields.get("added_at", ()))
+            class_sets(len(fields["names"]), fields["added_at"])
             return (ForeignCard if "maker" in fields else ModelCard)(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ModelError(f"The metadata of {origin} is damaged: {error}") from error

@@ -79,7 +79,7 @@ class Engine:
                 output = runner(canvas)
                 if isinstance(output, Shortlist):
                     return output.pick(confidence, wanted)
-                return pick_candidates(output, confidence, wanted)
+                return pick_candidates(output, confidence, wanted, self._model.card.class_sets)
             finally:
                 idle.put(runner)
 

@@ -18,7 +18,8 @@ OPSET = 17
 
 def card_of(checkpoint: Checkpoint) -> ModelCard:
     network = checkpoint.network
-    return ModelCard(network.scale, checkpoint.names, checkpoint.licence, trained_parts(network))
+    parts = trained_parts(network)
+    return ModelCard(network.scale, checkpoint.names, checkpoint.licence, parts, added_at=checkpoint.added_at)
 
 
 def export_onnx(checkpoint: Checkpoint) -> onnx.ModelProto:

@@ -65,12 +65,13 @@ def _as_cells(output: Shortlist, reference: NDArray[np.float32]) -> Cells:
     if not np.isfinite(rows).all():
         raise SelfCheckError("its output holds NaN or infinity")
     classes, best = rows[:, CLASS].astype(np.intp), rows[:, LOGIT]
-    if len(rows) != len(reference) or not ((classes >= 0) & (classes < reference.shape[1])).all():
+    if len(rows) % len(reference) or not ((classes >= 0) & (classes < reference.shape[1])).all():
         raise SelfCheckError("its cells or classes are not those of the model")
     is_top = np.array_equal(strongest[:, LOGIT], np.sort(best)[::-1][: len(strongest)])
     listed = {row.tobytes() for row in strongest}
     if not (is_top and listed <= {row.tobytes() for row in rows[best >= strongest[-1, LOGIT]]}):
         raise SelfCheckError("the cells that it sends back are not its strongest")
-    logits = np.minimum(reference, np.nextafter(best, -np.inf)[:, None])
-    logits[np.arange(len(rows)), classes] = best
+    highest = best.reshape(-1, len(reference)).max(0)  # over the sets of classes
+    logits = np.minimum(reference, np.nextafter(highest, -np.inf)[:, None])
+    logits[np.arange(len(rows)) % len(reference), classes] = best
     return Cells(logits, rows[:, BOX].__getitem__)

@@ -11,7 +11,7 @@ from yolov14_core.runtime.candidates import Candidates, logit_of
 
 LENGTH = 1024
 BOX, LOGIT, CLASS = slice(0, 4), 4, 5
-"""A row's columns: a cell's box, and the logit and number of its best class."""
+"""A row's columns: a cell's box, and the logit and number of its best class in one set of classes."""
 Rows = NDArray[np.float32]
 
 
@@ -19,7 +19,7 @@ class Shortlist(NamedTuple):
     strongest: Rows
     """At most `LENGTH` rows, by falling logit."""
     all_cells: Callable[[], Rows]
-    """Fetches a row for each cell, in the order of the cells."""
+    """Fetches all rows: for each set of classes in turn, one for each cell."""
 
     def pick(self, confidence: float, wanted: NDArray[np.bool_] | None) -> Candidates:
         """The cells whose best class reaches `confidence` and is among the `wanted`, however many they are."""

@@ -1,7 +1,7 @@
 """PyTorch, which runs the network itself rather than its ONNX graph."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -29,6 +29,7 @@ class TorchCpu:
 
     def __init__(self, model: StoredModel, precision: str) -> None:
         self._network, self._type = model.checkpoint.network, DTYPES[precision]
+        self._sets = model.card.class_sets
         self._deployed: dict[bool, torch.nn.Module] = {}
 
     def compile(self, variant: Variant) -> bytes:
@@ -63,14 +64,14 @@ class TorchCuda(TorchCpu):
         self.device = f"{torch.cuda.get_device_name()} with PyTorch {torch.__version__}"
 
     def load(self, variant: Variant, compiled: bytes, streams: int) -> list[Runner]:
-        return [_GraphRunner(self._forward(variant), variant, self.place) for _ in range(streams)]
+        return [_GraphRunner(self._forward(variant), variant, self.place, self._sets) for _ in range(streams)]
 
 
 class _GraphRunner:
     """Replays the network's hundreds of kernels as one CUDA graph, on a stream of its own."""
 
-    def __init__(self, forward: Forward, variant: Variant, place: str) -> None:
-        self._forward, self._stream = forward, torch.cuda.Stream()
+    def __init__(self, forward: Forward, variant: Variant, place: str, sets: Sequence[slice]) -> None:
+        self._forward, self._sets, self._stream = forward, sets, torch.cuda.Stream()
         self._staged = torch.zeros(1, variant.height, variant.width, 3, dtype=torch.uint8).pin_memory()
         self._stream.wait_stream(torch.cuda.current_stream())  # the weights were uploaded there
         with torch.cuda.stream(self._stream):
@@ -102,8 +103,12 @@ class _GraphRunner:
 
     def _compute(self) -> None:
         boxes, logits = self._forward(self._image)
-        best, classes = logits[0].max(1)
-        self._cells = torch.cat([boxes[0], best[:, None], classes[:, None].float()], dim=1)
+        rows = []
+        for each in self._sets:
+            best, classes = logits[0, :, each].max(1, keepdim=True)
+            rows.append(torch.cat([boxes[0], best, classes.float() + each.start], dim=1))
+        self._cells = torch.cat(rows)
+        best = self._cells[:, shortlist.LOGIT]
         self._strongest = self._cells.index_select(0, best.topk(min(len(best), shortlist.LENGTH)).indices)
 
     def _download(self, rows: Tensor) -> shortlist.Rows:

@@ -1,6 +1,7 @@
 """The graph that TensorRT gets: the specialised one at some precision, ending in a shortlist."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -30,7 +31,7 @@ def engine_graph(model: StoredModel, variant: Variant, precision: str, strongly_
     delicate = delicate_tensors(graph)
     if strongly_typed and precision != "fp32":
         to_half(graph, delicate)
-    delicate |= _append_shortlist(graph.graph, graph.opset_import[0].version)
+    delicate |= _append_shortlist(graph.graph, graph.opset_import[0].version, model.card.class_sets)
     pinned = {name: name in delicate for node in graph.graph.node for name in node.output}
     return EngineGraph(graph.SerializeToString(), precision, None if strongly_typed else pinned)
 
@@ -50,27 +51,37 @@ def _quantised(model: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
     return graph.model()
 
 
-def _append_shortlist(graph: onnx.GraphProto, opset: int) -> set[str]:
+def _append_shortlist(graph: onnx.GraphProto, opset: int, sets: Sequence[slice]) -> set[str]:
     """Return the names of the new tensors. Every shape stays fixed, as a CUDA graph needs."""
     boxes, logits = graph.output
-    cells = logits.type.tensor_type.shape.dim[1].dim_value
+    cells = logits.type.tensor_type.shape.dim[1].dim_value * len(sets)
     length = min(cells, shortlist.LENGTH)
-    node = helper.make_node
-    nodes = [
-        node("ReduceMax", [logits.name], ["shortlist/logit"], axes=[2]),
-        node("ArgMax", [logits.name], ["shortlist/argmax"], axis=2),
-        node("Cast", ["shortlist/argmax"], ["shortlist/class"], to=TensorProto.FLOAT),
-        node("Concat", [boxes.name, "shortlist/logit", "shortlist/class"], ["cells"], axis=2),
-        node("Flatten", ["shortlist/logit"], ["shortlist/row"]),
-        node("TopK", ["shortlist/row", "shortlist/length"], ["shortlist/top", "shortlist/places"], axis=1),
-        node("Reshape", ["shortlist/places", "shortlist/length"], ["shortlist/order"]),
-        node("Gather", ["cells", "shortlist/order"], ["strongest"], axis=1),
-    ]
-    if opset >= 18:  # where the axes became an input
-        nodes[0] = node("ReduceMax", [logits.name, "shortlist/axes"], ["shortlist/logit"])
-        graph.initializer.append(numpy_helper.from_array(np.array([2], np.int64), "shortlist/axes"))
+    nodes: list[onnx.NodeProto] = []
+
+    def add(kind: str, *inputs: str, to_name: str = "", **attributes: Any) -> str:
+        nodes.append(helper.make_node(kind, inputs, [to_name or f"shortlist/{len(nodes)}"], **attributes))
+        return str(nodes[-1].output[0])
+
+    def constant(value: int, kind: type = np.int64) -> str:
+        name = f"shortlist/constant{len(graph.initializer)}"
+        graph.initializer.append(numpy_helper.from_array(np.array([value], kind), name))
+        return name
+
+    def stacked(parts: list[str]) -> str:
+        return add("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
+
+    best, classes = [], []
+    for each in sets:
+        own = add("Slice", logits.name, *map(constant, (each.start, each.stop, 2))) if len(sets) > 1 else logits.name
+        best.append(add("ReduceMax", own, constant(2)) if opset >= 18 else add("ReduceMax", own, axes=[2]))
+        number = add("Cast", add("ArgMax", own, axis=2), to=TensorProto.FLOAT)
+        classes.append(add("Add", number, constant(each.start, np.float32)) if each.start else number)
+    logit, count = stacked(best), constant(length)
+    rows = add("Concat", stacked([boxes.name] * len(sets)), logit, stacked(classes), to_name="cells", axis=2)
+    add("TopK", add("Flatten", logit), count, axis=1)
+    nodes[-1].output.append("shortlist/places")
+    add("Gather", rows, add("Reshape", "shortlist/places", count), to_name="strongest", axis=1)
     graph.node.extend(nodes)
-    graph.initializer.append(numpy_helper.from_array(np.array([length], np.int64), "shortlist/length"))
     del graph.output[:]
     graph.output.extend(
         helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, rows, 6])
