@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>yolov14_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>YOLOv14 object detection for fisheye, panoramic and drone cameras</description>
   <maintainer email="yolov14_ros@example.invalid">The yolov14_ros project</maintainer>
   <license>Apache-2.0</license>

@@ -26,6 +26,13 @@ class Spec:
     live: bool = False
     """Whether it may change while a detector runs."""
 
+    @property
+    def spelled_default(self) -> str:
+        """As it would be typed. Empty if there is none."""
+        if isinstance(self.default, tuple):
+            return ",".join(self.default)
+        return "" if self.default is None else str(self.default)
+
     def parse(self, name: str, value: Any) -> Any:
         """Check a native value, or its spelling on a command line. None and blank text mean the default."""
         if value is None or (isinstance(value, str) and not value.strip()):

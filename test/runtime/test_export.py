@@ -1,6 +1,7 @@
 """The exported file: it computes what the network does, in a form that TensorRT takes."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -11,8 +12,12 @@ from onnx import TensorProto
 
 from yolov14_core import Detector
 from yolov14_core.errors import ModelError
+from yolov14_core.model.yolo12 import import_yolo12
+from yolov14_core.runtime.card import ModelCard
 from yolov14_core.runtime.store import StoredModel
 from yolov14_core.runtime.variant import Variant
+from yolov14_core.train.settings import TrainSettings
+from yolov14_core.train.start import Start
 from yolov14_core.views import VIEWS
 
 
@@ -60,6 +65,26 @@ def test_the_file_is_valid_and_carries_its_card(trained_onnx, plain_onnx, traine
         assert (card.scale, card.names, card.licence) == ("n", trained.names, trained.licence)
         assert card.trained_parts == parts
         assert ("still the identity" in card.describe()) == (not parts)
+
+
+def test_a_card_of_format_1_has_one_set_of_classes():
+    text = """{"format_version": 1, "scale": "n", "names": ["a", "b"], "licence": "MIT", "trained_parts": [],
+        "precision": "fp32", "ranges": {}}"""
+    card = ModelCard.from_json(text, "old.onnx")
+    assert card == ModelCard("n", ("a", "b"), "MIT", ())
+    assert card.class_sets == (slice(0, 2),)
+    assert json.loads(card.to_json()) == json.loads(text)
+    assert json.loads(replace(card, added_at=(1,)).to_json())["format_version"] == 2
+
+
+def test_an_added_class_does_not_hide_the_one_that_it_overlaps(weights, tmp_path):
+    start = Start.of(import_yolo12(weights), ["human"], TrainSettings(), 0).checkpoint
+    for branch in start.network.head.classes:
+        branch[2].weight.data[80], branch[2].bias.data[80] = branch[2].weight[0], branch[2].bias[0] + 1
+    start.save(path := tmp_path / "both.safetensors")
+    found = Detector(path, backend="onnxruntime", precision="fp32", effort=0.25, confidence=0.6)(photos(256, 256)[0])
+    assert sorted(found.class_ids) == [0, 80]
+    np.testing.assert_allclose(*found.boxes)
 
 
 def test_identities_are_left_out(trained_onnx, plain_onnx):

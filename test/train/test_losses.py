@@ -8,12 +8,13 @@ from torch.nn import functional as F
 
 from yolov14_core.model.network import Output
 from yolov14_core.train.inputs import Inputs, as_rgb
+from yolov14_core.train.losses.align import aligned
 from yolov14_core.train.losses.assign import assign
 from yolov14_core.train.losses.boxes import giou, iou
 from yolov14_core.train.losses.cells import Cells
 from yolov14_core.train.losses.cross_view import TEMPERATURE, cross_view_loss
 from yolov14_core.train.losses.detection import detection_losses
-from yolov14_core.train.losses.distil import feature_loss, output_loss
+from yolov14_core.train.losses.distil import Hold, feature_loss, output_loss
 from yolov14_core.train.losses.domain import Adversary
 
 HEIGHT, WIDTH, CLASSES = 64, 96, 3
@@ -41,6 +42,7 @@ def random_inputs(pictures=2, rows=6, **fields):
         views=torch.arange(pictures) % 3,
         game=torch.zeros(pictures, dtype=torch.bool),
         labelled=torch.ones(pictures, CLASSES, dtype=torch.bool),
+        offsets=torch.empty(0),
     )._replace(**fields)
 
 
@@ -135,6 +137,22 @@ def test_crowds_and_unlabelled_classes_are_no_background():
     assert pushed.all(0).all(1).tolist() == [[False, True, False], [True, True, False], [False, False, False]]
 
 
+def test_an_object_with_two_names_is_no_background_for_either():
+    boxes = torch.tensor([[[8.0, 8, 48, 48], [9, 8, 48, 48], [50, 8, 90, 48]]])
+    inputs, output = random_inputs(1, 3, boxes=boxes, classes=torch.tensor([[0, 1, 2]])), random_output(0, 1)
+    cells = Cells.of(output)
+    wanted = assign(cells, cells.boxes(), inputs.boxes, inputs.classes, inputs.real)
+    twice = (wanted.scores > 0) & (wanted.classes < 2)
+    apart, together = (
+        torch.autograd.grad(detection_losses(cells, inputs, overlap)["bce"], cells.logits)[0]
+        for overlap in (False, True)
+    )
+    spared = F.one_hot((1 - wanted.classes).clamp(min=0), CLASSES).bool() & twice[..., None]
+    assert spared.sum() >= 10
+    assert (apart[spared] > 0).all()
+    torch.testing.assert_close(together, apart * ~spared)
+
+
 def test_the_seam_is_like_any_other_place():
     output, inputs = random_output(1), random_inputs()
 
@@ -184,9 +202,30 @@ def test_the_adversary_descends_and_the_features_ascend():
 
 
 def test_distillation_is_zero_for_the_teacher_and_leaves_new_classes_alone():
-    output, other, weights = random_output(0), random_output(1), torch.ones(2)
+    output, other = random_output(0), random_output(1)
+    weights = Hold(torch.ones(2, 1), [torch.ones(2, count) for count in (96, 24, 6)], torch.ones(2, 1))
     cells, known = Cells.of(output), torch.tensor([1.0, 1, 0])
     new_class_differs = replace(cells, logits=cells.logits + torch.tensor([0, 0, 5.0]))
     assert output_loss(new_class_differs, cells, known, weights) == feature_loss(output, output, weights) == 0
     assert output_loss(Cells.of(other), cells, known, weights) > 0
     assert feature_loss(other, output, weights).item() == pytest.approx(2, abs=0.3)
+
+
+def test_a_teacher_that_saw_the_picture_elsewhere_is_brought_into_line():
+    student, offsets = random_output(0), torch.zeros(2, HEIGHT // 8, WIDTH // 8, 2)
+    offsets[0, ..., 0], offsets[0, :4] = 32 / WIDTH, float("nan")
+
+    def shifted(level):
+        return torch.stack([level[0].roll(level.shape[3] // 3, 2), level[1]]).detach()
+
+    maps = [cells.mT.unflatten(2, like.shape[2:]) for cells, like in zip(student.logits, student.trunk, strict=True)]
+    teacher = random_output(1)._replace(
+        logits=[shifted(level).flatten(2).mT for level in maps],
+        trunk=list(map(shifted, student.trunk)),
+        pyramid=list(map(shifted, student.pyramid)),
+    )
+    moved, seen = aligned(teacher, offsets)
+    assert seen[2].tolist() == [[False, False, False, True, True, False], [True] * 6]
+    hold, known = Hold(torch.ones(2, 1), seen, torch.zeros(2, 1)), torch.ones(CLASSES)
+    assert feature_loss(student, moved, hold) < 1e-6 < 0.1 < feature_loss(student, teacher, hold)
+    assert output_loss(Cells.of(student), Cells.of(moved), known, hold) < 1e-5

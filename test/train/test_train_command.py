@@ -170,7 +170,7 @@ def test_an_earlier_run_is_never_replaced_unasked(command, finished, blobs, tmp_
         refused(command(run, "--overwrite"), "Another run")
     assert contents(run) == before
 
-    torch.save({"format": "yolov14-training-state", "format_version": 2}, run / "state.ckpt")
+    torch.save({"format": "yolov14-training-state", "format_version": 99}, run / "state.ckpt")
     refused(command(run), "Upgrade")
     (run / "state.ckpt").write_bytes(before[run / "state.ckpt"][:9999])
     refused(command(run), "damaged")
@@ -224,5 +224,5 @@ def test_the_recipes_can_be_read(recipe):
 def test_the_manual_has_every_setting():
     manual = (ROOT / "docs" / "training.md").read_text()
     for name, spec in (item for group in GROUPS for item in group.specs().items()):
-        default = "" if spec.default in (None, ()) else f"`{spec.default}`"
+        default = spec.spelled_default and f"`{spec.spelled_default}`"
         assert f"| `{name}` | {default} | {spec.help} |" in manual

@@ -1,27 +1,35 @@
 """Steps of training, in this process."""
 
 import copy
+import hashlib
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from blobs import NAMES, blob_set
+from networks import as_batch, photos, random_checkpoint
 
 from yolov14_core.camera import Camera
 from yolov14_core.errors import SettingError
 from yolov14_core.model.addition import trained_parts
 from yolov14_core.model.checkpoint import Checkpoint
 from yolov14_core.model.yolo12 import import_yolo12
+from yolov14_core.render import Game
+from yolov14_core.train import migrate
 from yolov14_core.train.data import Batches, DataSettings, TrainingSet, TrainingSets, read_set, read_sets
 from yolov14_core.train.hardware import Hardware
 from yolov14_core.train.optimise import Average, make_optimiser, schedule
+from yolov14_core.train.recipe import read_recipe
 from yolov14_core.train.run import train
-from yolov14_core.train.settings import FROM_SCRATCH, PARTS, TrainSettings
-from yolov14_core.train.start import Start
+from yolov14_core.train.settings import FROM_SCRATCH, LAYERS, PARTS, TrainSettings
+from yolov14_core.train.start import Start, class_layers
 from yolov14_core.train.trainer import Trainer
 from yolov14_core.train.validation import validate
 from yolov14_core.views import VIEWS
 
+ROOT = Path(__file__).resolve().parents[2]
 CPU = Hardware(torch.device("cpu"), "fp32")
 SHARES = ("fisheye", "panorama", "aerial", "bev", "ground", "barrel")
 
@@ -44,7 +52,9 @@ def batches():
 
 
 def stepped(origin, batches, hardware=CPU, **options):
-    settings = TrainSettings(**{"classes": "data", "warm_up": 0, "weight_decay": 0, "lr": 1e-4, **options})
+    settings = TrainSettings(
+        **{"classes": "data", "warm_up": 0, "weight_decay": 0, "lr": 1e-4, "freeze": "none", **options}
+    )
     trainer = Trainer(Start.of(origin, NAMES, settings, 0), settings, hardware, 100)
     for batch in batches:
         trainer.step(batch)
@@ -94,6 +104,21 @@ def test_a_module_that_is_off_is_saved_as_the_identity(trained, batches, off, tm
     assert trainer.objective.network.down1.conv.wrap == ("panoramic" not in off)
 
 
+def test_a_frozen_module_keeps_what_it_has_learnt(trained, batches):
+    trainer = stepped(trained, batches[:1], freeze="deformation,view")
+    assert trained_parts(trainer.objective.network) == trained_parts(trained.network)
+    changed = moved(trainer)
+    assert "domain2.strength" in changed
+    assert not [name for name in changed if ".warp." in name or name.startswith("view.")]
+
+
+def test_a_teacher_comes_with_a_frozen_trunk():
+    assert set(TrainSettings().frozen(warm=True)) == {*LAYERS["backbone"], *LAYERS["neck"]}
+    assert TrainSettings().frozen(warm=False) == ()
+    for options in ({"freeze": "none"}, {"freeze": []}, {"distil": 0, "features": 0}, {"backbone_only": True}):
+        assert TrainSettings(**options).frozen(warm=True) == ()
+
+
 def test_frozen_layers_stay_and_their_added_modules_learn(imported, batches):
     changed = moved(stepped(imported, batches[:1], freeze="backbone", statistics="live"))
     assert {name for name in changed if name.startswith(("down", "stage"))} == {
@@ -108,6 +133,8 @@ def test_frozen_layers_stay_and_their_added_modules_learn(imported, batches):
         ({"off": "ruoter"}, "Did you mean 'router'"),
         ({"freeze": "backbone,neck,head", "off": "all"}, "nothing to train"),
         ({"freeze": "head"}, "new classes"),
+        ({"backbone_only": True}, "no class is learnt"),
+        ({"backbone_only": True, "features": 0}, "set 'features'"),
     ],
 )
 def test_switches_that_cannot_work(imported, options, message):
@@ -127,6 +154,63 @@ def test_classes_that_share_a_name_keep_their_weights(imported, classes):
     rows = [names.index("Traffic_Light" if classes == "data" else "traffic light"), names.index("person")]
     torch.testing.assert_close(new[..., rows], old[..., [9, 0]], atol=1e-4, rtol=1e-4)
     assert start.known == tuple(name != "pallet" for name in names)
+    assert start.checkpoint.added_at == ((80,) if classes == "both" else ())
+
+
+def test_each_run_that_adds_classes_adds_a_set(imported):
+    model = imported
+    for labelled, added_at in ((["pallet"], (80,)), (["pallet", "person"], (80,)), (["crate", "pallet"], (80, 81))):
+        model = Start.of(model, labelled, TrainSettings(), 0).with_weights({})
+        assert model.added_at == added_at
+
+
+def test_only_the_rows_of_new_classes_learn_faster(imported, batches):
+    batch = replace(batches[0], classes=batches[0].classes + 80 * (batches[0].classes >= 0), labelled=torch.ones(8, 83))
+    plain, boosted = (stepped(imported, [batch], classes="both", boost=boost) for boost in (1, 300))
+    first = plain.start.checkpoint.network.state_dict()
+    for name in (name for name in first if name.startswith("head.") and first[name].dim()):
+        slow, fast = (trainer.average.weights[name] - first[name] for trainer in (plain, boosted))
+        if name in class_layers(imported.network):
+            assert slow[80:].abs().max() > 50 * slow[:80].abs().max()
+            slow[80:] *= 3
+        torch.testing.assert_close(fast, slow, atol=1e-4 * name.endswith("bias") + 1e-6, rtol=0.02)
+
+
+def test_state_of_format_1_gives_each_parameter_its_own_moments(batches):
+    trainer = stepped(random_checkpoint(), [], stem=5, boost=10, weight_decay=5e-4, lr=5e-4)
+    numbered = {"optimiser": {number: number for number in range(len(trainer.peaks))}}
+    order = migrate.current(numbered, 1, trainer)["optimiser"]
+    # The order in which version 0.2.0 numbered this trainer's parameters.
+    assert hashlib.sha256(" ".join(sorted(order, key=order.get)).encode()).hexdigest()[:16] == "8197ca67a7fc4ccd"
+
+
+def test_the_backbone_alone_learns_to_undo_the_stylisation(imported, data):
+    recipe = read_recipe(ROOT / "training" / "game.yaml") | {
+        "size": 96,
+        "epochs": 12,
+        "warm_up": 0,
+        "lr": 0.01,
+        "clean": 1,
+        "device": "cpu",
+    }
+    settings, sets = TrainSettings.pick(recipe), read_sets([f"{data}/coco_train#limit=16"])
+    result = train(imported, sets, settings, DataSettings.pick(recipe))
+    changed = {
+        name.partition(".")[0]
+        for name, weights in imported.network.named_parameters()
+        if weights.any() and not torch.equal(weights, result.network.get_parameter(name)) and ".hidden." not in name
+    }
+    assert {"down1", "stage3"} <= changed
+    assert not changed & {*LAYERS["neck"], "head"}
+
+    clean = photos(192, 192)
+    styled = [Game()(photo, [], np.random.default_rng(seed)).image for seed, photo in enumerate(clean)]
+    with torch.no_grad():
+        wanted, before, after = (
+            model.network.backbone(as_batch(pictures), torch.zeros(3, dtype=torch.long)).trunk[0]
+            for model, pictures in ((imported, clean), (imported, styled), (result, styled))
+        )
+    assert (after - wanted).norm() < 0.9 * (before - wanted).norm()
 
 
 def test_the_schedule_is_the_papers():
@@ -175,7 +259,7 @@ def test_random_weights_learn_a_small_set():
 
 
 def test_a_short_run_on_other_classes_does_not_cost_what_the_model_knew(imported, data):
-    settings, small = TrainSettings(epochs=6, device="cpu"), Camera(view="pinhole", effort=0.25)
+    settings, small = TrainSettings(epochs=10, warm_up=0, device="cpu"), Camera(view="pinhole", effort=0.25)
     known = TrainingSet(read_set(f"{data}/coco_val#limit=60").labelled, small)
     result = train(imported, read_sets([f"{data}/carla#limit=12"]), settings, DataSettings(size=160, batch=4, policy=0))
     assert result.names[:80] == imported.names

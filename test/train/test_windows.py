@@ -69,6 +69,27 @@ def test_boxes_stay_on_their_objects(blobs, look):
     assert look == "fisheye" or {batch.wraps for batch in batches} == {look == "panorama"}
 
 
+@pytest.mark.parametrize("look", ["fisheye", "panorama", "aerial"])
+def test_offsets_lead_to_the_same_things_in_the_straight_picture(blobs, look):
+    alike, unmoved = [], []
+    for batch in batches_of(blobs, straighten=True, **{look: 0.8}):
+        for view, *parts in zip(batch.views, batch.images, batch.clean, batch.offsets, strict=True):
+            window, straight, offsets = map(np.asarray, parts)
+            if VIEWS[view] == "pinhole":
+                assert (window == straight).all()
+                assert not offsets.any()
+                continue
+            classes = [sum((n + 1) * pixels_of(each, n) for n in range(len(NAMES))) for each in (window, straight)]
+            rows, columns = np.nonzero((classes[0][4::8, 4::8] > 0) & np.isfinite(offsets).all(2))
+            here = 8 * np.stack([columns, rows], axis=1) + 4
+            x, y = (np.rint(here + 384 * offsets[rows, columns]).astype(int) % 384).T
+            wanted = classes[0][here[:, 1], here[:, 0]]
+            alike += list(classes[1][y, x] == wanted)
+            unmoved += list(classes[1][here[:, 1], here[:, 0]] == wanted)
+    assert len(alike) > 500
+    assert np.mean(alike) > 0.96 > 0.9 > np.mean(unmoved)
+
+
 @pytest.mark.parametrize(
     ("renderer", "view", "wraps"),
     [

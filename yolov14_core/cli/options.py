@@ -19,7 +19,7 @@ def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings], only:
         for name, spec in group.specs().items():
             if only and name not in only:
                 continue
-            default = "" if spec.default in (None, (), "") else f" (default: {spec.default})"
+            default = spec.spelled_default and f" (default: {spec.spelled_default})"
             placeholder = "|".join(spec.choices) or _PLACEHOLDERS.get(spec.kind, name.upper())
             form: dict[str, Any] = {"action": "store_true"} if spec.kind == "switch" else {"metavar": placeholder}
             section.add_argument(

@@ -89,13 +89,8 @@ class YOLOv14(nn.Module):
 
     def forward(self, images: Tensor, views: Tensor) -> Output:
         """Run on RGB in 0 to 1, whose sides are multiples of 32, with each picture's index in `VIEWS`."""
-        x2 = self.down2(self.down1(images))
-        x = self.down3(self.stage2(self.domain2(x2) if self.domain2 else x2))
-        b3 = self.stage3(self.view(x, views) if self.view else x)
-        x4 = self.stage4(self.down4(b3))
-        b4 = self.domain4(x4) if self.domain4 else x4
-        b5 = self.stage5(self.down5(b4))
-
+        early = self.backbone(images, views)
+        b3, b4, b5 = early.trunk
         merged = self.merge4(_grow_and_join(b5, b4))
         p3 = self.out3(_grow_and_join(merged, b3))
         p4 = self.out4(torch.cat([self.shrink4(p3), merged], dim=1))
@@ -106,4 +101,13 @@ class YOLOv14(nn.Module):
         shifts = self.router(pyramid) if self.router else None
         if shifts is not None:
             logits = [level + shifts[:, index, None, None] for index, level in enumerate(logits)]
-        return Output(sides, logits, pyramid, [b3, b4, b5], [x2, x4], shifts)
+        return early._replace(sides=sides, logits=logits, pyramid=pyramid, shifts=shifts)
+
+    def backbone(self, images: Tensor, views: Tensor) -> Output:
+        """The first part of `forward`. What the neck and the head would give is empty."""
+        x2 = self.down2(self.down1(images))
+        x = self.down3(self.stage2(self.domain2(x2) if self.domain2 else x2))
+        b3 = self.stage3(self.view(x, views) if self.view else x)
+        x4 = self.stage4(self.down4(b3))
+        b4 = self.domain4(x4) if self.domain4 else x4
+        return Output([], [], [], [b3, b4, self.stage5(self.down5(b4))], [x2, x4], None)

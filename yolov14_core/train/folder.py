@@ -13,9 +13,10 @@ from filelock import FileLock, Timeout
 from yolov14_core.errors import InputError, refuse_newer
 from yolov14_core.files import atomic_path
 from yolov14_core.outputs.output import check_targets
+from yolov14_core.train.migrate import IMPLIED
 
 FORMAT = "yolov14-training-state"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LOCK_SECONDS = 7.0
 """The workers of a killed run hold its lock until they notice, which takes up to five."""
 
@@ -48,7 +49,7 @@ class RunFolder:
 
     def save(self, state: State) -> None:
         with atomic_path(self.state) as partial, partial.open("wb") as file:
-            torch.save({"format": FORMAT, "format_version": FORMAT_VERSION, **state}, file)
+            torch.save(state | {"format": FORMAT, "format_version": FORMAT_VERSION}, file)
 
     def _files(self) -> list[Path]:
         logs = self.tensorboard.glob("events.out.tfevents.*")
@@ -65,7 +66,8 @@ class RunFolder:
         elif changed := [name for name, value in identity.items() if state["identity"].get(name, value) != value]:
             told = ", ".join(f"{name} was {state['identity'][name]}" for name in changed)
             raise InputError(
-                f"{self.path} holds another run, whose {told}. Choose another place, or give --overwrite. "
+                f"{self.path} holds another run, whose {told}. Give --resume with no other setting to go on with it, "
+                "choose another place, or give --overwrite. "
                 f"To go on from its result, give --weights {self.last} and another place."
             )
         for abandoned in self.path.glob(".partial-*"):  # by a run that was killed while it saved
@@ -83,4 +85,4 @@ class RunFolder:
                 f"{self.state} is damaged, or is no training state. Choose another place, or give --overwrite."
             )
         refuse_newer(self.state, "training state", version, FORMAT_VERSION)
-        return state
+        return state | {"identity": IMPLIED | state["identity"]}

@@ -20,6 +20,7 @@ class Inputs(NamedTuple):
     views: Tensor
     game: Tensor
     labelled: Tensor
+    offsets: Tensor
 
     @classmethod
     def of(cls, batch: Batch, rows: int) -> "Inputs":
@@ -35,6 +36,11 @@ class Inputs(NamedTuple):
     def real(self) -> Tensor:
         """Batch × boxes: the objects that are to be found."""
         return (self.classes >= 0) & ~self.crowd
+
+    @property
+    def straightened(self) -> Tensor:
+        """For each picture, whether things lie elsewhere in `clean`."""
+        return (self.offsets != 0).flatten(1).any(1) if self.offsets.numel() else torch.zeros_like(self.game)
 
     def to(self, device: torch.device) -> "Inputs":
         return Inputs(*(part.to(device) for part in self))

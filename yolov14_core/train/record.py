@@ -8,6 +8,7 @@ from typing import Any
 from yolov14_core.files import atomic_path
 from yolov14_core.model.checkpoint import Checkpoint
 from yolov14_core.outputs.pictures import write_picture
+from yolov14_core.train import migrate
 from yolov14_core.train.data import Batch, draw_batch
 from yolov14_core.train.folder import RunFolder, State
 from yolov14_core.train.journal import Journal
@@ -17,7 +18,9 @@ from yolov14_core.train.trainer import Trainer
 class Record:
     def __init__(self, folder: RunFolder, state: State, trainer: Trainer, journal: Journal) -> None:
         self.folder, self.journal, self._state, self._trainer = folder, journal, state, trainer
-        self.resumed: dict[str, Any] | None = state["trainer"]
+        self.resumed: dict[str, Any] | None = state["trainer"] and migrate.current(
+            state["trainer"], state["format_version"], trainer
+        )
         """The trainer's state, if steps were saved before."""
 
     @classmethod

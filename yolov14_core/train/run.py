@@ -22,7 +22,7 @@ from yolov14_core.train.hardware import Hardware
 from yolov14_core.train.inputs import as_rgb
 from yolov14_core.train.optimise import schedule
 from yolov14_core.train.record import Record
-from yolov14_core.train.settings import TrainSettings
+from yolov14_core.train.settings import LAYERS, TrainSettings
 from yolov14_core.train.start import Start
 from yolov14_core.train.trainer import Trainer
 from yolov14_core.train.validation import validate
@@ -75,6 +75,7 @@ def _identity(trainer: Trainer, sets: TrainingSets, data: DataSettings) -> dict[
     weights = {name: part.contiguous() for name, part in trainer.start.checkpoint.network.state_dict().items()}
     chosen = {name: value for name, value in (trainer.settings.values() | data.values()).items() if name not in _FREE}
     return chosen | {
+        "freeze": trainer.settings.frozen(trainer.start.warm),
         "number of processes": trainer.hardware.world,
         "data's digest": sets.digest,
         "first weights' digest": digest(save(weights)),
@@ -93,6 +94,10 @@ def _introduce(trainer: Trainer, pictures: int, folder: RunFolder | None) -> Non
     )
     if start.warm and (new := [name for name, known in zip(names, start.known, strict=True) if not known]):
         log.info("%d classes keep their weights, and %d are new: %s.", len(names) - len(new), len(new), some(new, 12))
+    if frozen := set(trainer.settings.frozen(start.warm)):
+        whole = [group for group, layers in LAYERS.items() if frozen >= set(layers)]
+        single = sorted(frozen.difference(*(LAYERS[group] for group in whole)))
+        log.info("Frozen: %s. `--freeze none` trains everything.", ", ".join(whole + single))
     if trainer.done:
         log.info("Resuming after step %d.", trainer.done)
 

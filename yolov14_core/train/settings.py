@@ -38,9 +38,17 @@ class TrainSettings(Settings):
         "The trained model's classes: those it knew and the data's new ones, or the data's alone",
         choices=("both", "data"),
     )
-    off: tuple[str, ...] = setting("names", (), f"Added modules to leave out: {', '.join(SWITCHES)}, or all")
+    off: tuple[str, ...] = setting(
+        "names", (), f"Added modules to leave out, even if trained: {', '.join(SWITCHES)}, or all"
+    )
     freeze: tuple[str, ...] = setting(
-        "names", (), "Layers that stay as they are, their added modules aside: backbone, neck, head, or such as stage2"
+        "names",
+        ("auto",),
+        "What stays as it is: backbone, neck, head or a layer such as stage2, their added modules aside; an added "
+        "module; or none. auto is the backbone and the neck if there is a teacher, unless backbone_only",
+    )
+    backbone_only: bool = setting(
+        "switch", False, "Run nothing behind the backbone, which then learns from the teacher's features and no labels"
     )
     statistics: str = setting(
         "text", "frozen", "Whether BatchNorm keeps its statistics or follows the batches", choices=("frozen", "live")
@@ -49,13 +57,13 @@ class TrainSettings(Settings):
     optimiser: str = setting(
         "text",
         "scaled",
-        "SGD with Nesterov momentum, AdamW, or AdamW with lr as a share of each tensor's size",
-        choices=("scaled", "adamw", "sgd"),
+        "SGD with Nesterov momentum, AdamW, or with lr as a share of each tensor's size: AdamW (scaled) or SOAP",
+        choices=("scaled", "soap", "adamw", "sgd"),
     )
     lr: float = setting("number", 5e-4, "The learning rate at its peak", limits=(1e-12, 1e12))
     stem: float = setting("number", 5.0, "Factor on the learning rate of the first five layers", limits=(0, 1e4))
     boost: float = setting(
-        "number", 10.0, "Factor on the learning rate of the added modules and of new classes", limits=(0, 1e4)
+        "number", 2.0, "Factor on the learning rate of the added modules and of new classes", limits=(0, 1e4)
     )
     final_lr: float = setting("number", 0.01, "Where warm-up starts and the cosine ends, as a share", limits=(0, 1))
     warm_up: float = setting(
@@ -75,6 +83,9 @@ class TrainSettings(Settings):
     other_views: float = setting(
         "number", 0.25, "Factor on those two for pictures whose view is not pinhole", limits=_WEIGHT
     )
+    clean: float = setting(
+        "number", 1.0, "Factor on those two for pinhole pictures without the stylisation", limits=_WEIGHT
+    )
 
     device: str = setting("text", "auto", "auto takes CUDA if there is a GPU", choices=("auto", "cpu", "cuda"))
     precision: str = setting(
@@ -88,9 +99,21 @@ class TrainSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        layers = [name for group in LAYERS.values() for name in group]
+        singles = [*(name for group in LAYERS.values() for name in group), *PARTS]
         self._spell_out("off", {"all": SWITCHES, **{name: (name,) for name in SWITCHES}})
-        self._spell_out("freeze", {**LAYERS, **{name: (name,) for name in layers}})
+        self._spell_out("freeze", {"auto": ("auto",), "none": (), **LAYERS, **{name: (name,) for name in singles}})
+        if self.backbone_only and not self.features:
+            raise SettingError(
+                "With 'backbone_only', the teacher's features are all there is to learn: set 'features'."
+            )
+
+    def has_teacher(self, warm: bool) -> bool:
+        return warm and bool(self.distil or self.features)
+
+    def frozen(self, warm: bool) -> tuple[str, ...]:
+        """`freeze`, with auto decided. The teacher holds the trunk only on the pictures that it is shown."""
+        held = "auto" in self.freeze and self.has_teacher(warm) and not self.backbone_only
+        return tuple(sorted({*self.freeze, *(LAYERS["backbone"] + LAYERS["neck"] if held else ())} - {"auto"}))
 
     def _spell_out(self, field: str, meanings: dict[str, tuple[str, ...]]) -> None:
         typed = [word.lower() for word in getattr(self, field)]

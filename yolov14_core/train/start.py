@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,7 @@ from yolov14_core.model.addition import Addition
 from yolov14_core.model.checkpoint import Checkpoint
 from yolov14_core.model.head import BINS
 from yolov14_core.model.network import YOLOv14
-from yolov14_core.train.settings import PARTS, TrainSettings
+from yolov14_core.train.settings import LAYERS, PARTS, TrainSettings
 
 UNKNOWN_LICENCE = "that of its training data"
 
@@ -56,7 +56,7 @@ class Start:
         fresh = tuple(
             f"{name}."
             for name, module in modules
-            if isinstance(module, Addition) and (module.is_identity() or _is_off(module, settings))
+            if isinstance(module, Addition) and (module.is_identity() or _is_among(module, settings.off))
         )
         weights, ours = origin.network.state_dict(), network.state_dict()
         known = torch.tensor([row is not None for row in rows])
@@ -65,26 +65,35 @@ class Start:
             mixed[known] = weights[name][[row for row in rows if row is not None]].to(mixed)
             weights[name] = mixed
         network.load_state_dict(ours | {name: part for name, part in weights.items() if not name.startswith(fresh)})
-        return cls(Checkpoint(network, names, origin.licence), tuple(known.tolist()), True)
+        added_at = _added_at(origin, names) if settings.classes == "both" or names == origin.names else ()
+        return cls(Checkpoint(network, names, origin.licence, added_at), tuple(known.tolist()), True)
 
     def copy(self) -> YOLOv14:
         return copy.deepcopy(self.checkpoint.network)
 
     def student(self, settings: TrainSettings) -> YOLOv14:
         """A copy to train: without the modules that are off, and with no gradient for the layers that are frozen."""
-        network = self.copy().train()
-        for layer in settings.freeze:
+        network, freeze = self.copy().train(), settings.frozen(self.warm)
+        for layer in set(freeze) - PARTS.keys():
             getattr(network, layer).requires_grad_(False)
         for parent in list(network.modules()):
             for name, child in list(parent.named_children()):
                 if isinstance(child, Addition):
-                    setattr(parent, name, None if _is_off(child, settings) else child.requires_grad_(True))
+                    frozen = _is_among(child, freeze)
+                    idle = _is_among(child, settings.off) or (frozen and child.is_identity())
+                    setattr(parent, name, None if idle else child.requires_grad_(not frozen))
+        if settings.backbone_only:
+            if not all(self.known):
+                raise SettingError("With 'backbone_only', no class is learnt: it needs weights that know them all.")
+            for layer in (*LAYERS["neck"], "head", "router"):
+                if module := getattr(network, layer):
+                    module.requires_grad_(False)
         for module in network.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.train(settings.statistics == "live" and module.weight.requires_grad)
         if not any(parameter.requires_grad for parameter in network.parameters()):
             raise SettingError("With every layer frozen and every added module off, there is nothing to train.")
-        if "head" in settings.freeze and not all(self.known):
+        if "head" in freeze and not all(self.known):
             raise SettingError("The head cannot be frozen, because it has new classes to learn.")
         return network
 
@@ -92,7 +101,7 @@ class Start:
         """A whole network with a student's weights. The modules that were off are the identity."""
         network = self.copy()
         network.load_state_dict(network.state_dict() | weights)
-        return Checkpoint(network.eval(), self.checkpoint.names, self.checkpoint.licence)
+        return replace(self.checkpoint, network=network.eval())
 
 
 def class_layers(network: YOLOv14) -> list[str]:
@@ -102,8 +111,12 @@ def class_layers(network: YOLOv14) -> list[str]:
     ]
 
 
-def _is_off(module: Addition, settings: TrainSettings) -> bool:
-    return any(PARTS.get(switch) == module.part for switch in settings.off)
+def _is_among(module: Addition, switches: Sequence[str]) -> bool:
+    return any(PARTS.get(switch) == module.part for switch in switches)
+
+
+def _added_at(origin: Checkpoint, names: Sequence[str]) -> tuple[int, ...]:
+    return (*origin.added_at, len(origin.names)) if len(names) > len(origin.names) else origin.added_at
 
 
 def _classes(known: Sequence[str], labelled: Sequence[str], keep: bool) -> tuple[tuple[str, ...], list[int | None]]:

@@ -12,7 +12,7 @@ from yolov14_core.train.graphs import Graphed
 from yolov14_core.train.hardware import Hardware
 from yolov14_core.train.inputs import Inputs
 from yolov14_core.train.objective import Objective
-from yolov14_core.train.optimise import Average, make_optimiser, peak_rates, schedule
+from yolov14_core.train.optimise import Average, NewClasses, make_optimiser, peak_rates, schedule
 from yolov14_core.train.settings import TrainSettings
 from yolov14_core.train.start import Start, seeded
 
@@ -28,16 +28,19 @@ class Trainer:
         with seeded(seed):
             self.objective = Objective(start, settings, hardware.dtype)
         self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        peaks = peak_rates(self.objective.network, self.objective.adversary, not all(start.known), settings)
+        peaks = peak_rates(self.objective.network, self.objective.adversary, start, settings)
         self.optimiser = make_optimiser(peaks, settings, device)
         self.average = Average(self.objective.network, settings.ema)
-        self._trained = list(peaks)
+        self.peaks = peaks
+        self.names: dict[Tensor, str] = {part: name for name, part in self.objective.named_parameters()}
+        self._new_classes = NewClasses(self.objective.network, start, settings)
         self._scaler = torch.amp.GradScaler(device.type, 256.0, enabled=hardware.precision == "fp16")
         self._forward = DistributedDataParallel(self.objective) if hardware.world > 1 else self.objective
         replays = device.type == "cuda" and hardware.world == 1 and not self._scaler.is_enabled()
+        replays &= settings.optimiser != "soap"  # it waits for the device while it finds its axes
         self._graphed = Graphed(self._learn, device) if replays else None
         self._rows = 1
-        self._names: list[str] = []
+        self._term_names: list[str] = []
         self._terms: list[Tensor] = []
 
     def step(self, batch: Batch) -> None:
@@ -65,7 +68,7 @@ class Trainer:
         """The mean of each term over the steps since the last call, and over the processes."""
         means = self.hardware.mean(torch.stack(self._terms).mean(0))
         self._terms.clear()
-        return dict(zip(self._names, means.tolist(), strict=True))
+        return dict(zip(self._term_names, means.tolist(), strict=True))
 
     def checkpoint(self) -> Checkpoint:
         """The averaged weights, on the CPU."""
@@ -76,7 +79,7 @@ class Trainer:
             "done": self.done,
             "weights": {name: module.state_dict() for name, module in self._learners().items()},
             "average": self.average.weights,
-            "optimiser": self.optimiser.state_dict()["state"],
+            "optimiser": {self.names[part]: moments for part, moments in self.optimiser.state.items()},
             "scaler": self._scaler.state_dict(),
         }
 
@@ -86,19 +89,22 @@ class Trainer:
         for name, module in self._learners().items():
             module.load_state_dict(state["weights"][name])
         self.average.load(state["average"])
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state["optimiser"]})
+        order = [self.names[part] for group in self.optimiser.param_groups for part in group["params"]]
+        moments = {number: state["optimiser"][name] for number, name in enumerate(order) if name in state["optimiser"]}
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         if state["scaler"]:
             self._scaler.load_state_dict(state["scaler"])
 
     def _learn(self, inputs: Inputs, wraps: bool) -> Tensor:
         self.optimiser.zero_grad()
         named = self._forward(inputs, wraps)
-        self._names, terms = list(named), torch.stack(list(named.values()))
+        self._term_names, terms = list(named), torch.stack(list(named.values()))
         # YOLO's learning rates are for the sum over a batch's pictures.
         self._scaler.scale(terms.sum() * (len(inputs.images) * self.hardware.world)).backward()
         self._scaler.unscale_(self.optimiser)
-        nn.utils.clip_grad_norm_(self._trained, _LONGEST_GRADIENT, foreach=True)
-        self._scaler.step(self.optimiser)
+        nn.utils.clip_grad_norm_(self.peaks, _LONGEST_GRADIENT, foreach=True)
+        with self._new_classes.hastened():
+            self._scaler.step(self.optimiser)
         self._scaler.update()
         return terms.detach()
 

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from yolov14_core.camera import Camera
+from yolov14_core.class_sets import class_sets
 from yolov14_core.detector import Detector
 from yolov14_core.errors import InputError
 from yolov14_core.evaluate import evaluate
@@ -71,6 +72,7 @@ class _Eager:
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self.target = f"torch {hardware.precision}"
         self._network, self._hardware = checkpoint.network, hardware
+        self._sets = class_sets(len(checkpoint.names), checkpoint.added_at)
         self._deployed: dict[bool, Deployed] = {}
 
     def is_ready(self, variant: Variant) -> bool:
@@ -87,4 +89,4 @@ class _Eager:
         view = torch.tensor([VIEWS.index(variant.view)], device=device)
         with torch.inference_mode(), torch.autocast(device.type, dtype, dtype != torch.float32):
             outputs = network(torch.tensor(canvas[None], device=device), view)
-        return pick_candidates(Cells.dense([part.cpu().numpy() for part in outputs]), confidence, wanted)
+        return pick_candidates(Cells.dense([part.cpu().numpy() for part in outputs]), confidence, wanted, self._sets)

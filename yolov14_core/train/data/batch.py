@@ -28,7 +28,7 @@ class Batch:
     images: Tensor
     """uint8, B × H × W × 3, BGR."""
     clean: Tensor
-    """The same before the game stylisation."""
+    """What the teacher sees: the same before the game stylisation and, with `straighten`, before any lens."""
     boxes: Tensor
     """B × N × 4: x0, y0, x1, y1 in pixels. Across a seam, a box keeps its width and has its centre inside."""
     classes: Tensor
@@ -43,6 +43,8 @@ class Batch:
     """B: stylised, or from a set that comes from a game."""
     labelled: Tensor
     """B × classes: those that each window's set has labels for."""
+    offsets: Tensor
+    """B × H/8 × W/8 × 2: each window's `offsets`, which lead from `images` to `clean`. Empty without `straighten`."""
     wraps: bool
     """Whether the network must use its panoramic modules."""
 
@@ -74,6 +76,7 @@ class Batch:
             views=torch.tensor([VIEWS.index(window.view) for window in kept]),
             game=torch.tensor([bool(window.game) for window in kept]),
             labelled=torch.from_numpy(np.stack([window.labelled for window in kept])),
+            offsets=torch.from_numpy(np.array([each.offsets for each in kept if each.offsets is not None], np.float32)),
             wraps=any(window.wraps for window in kept),
         )
 

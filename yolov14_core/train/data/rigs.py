@@ -5,9 +5,11 @@ own pixels are drawn; the picture is first brought to the frame's resolution, wh
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from yolov14_core.picture import ArrayPicture, Image, Size, resize
 from yolov14_core.plans.canvas import GREY
@@ -42,14 +44,8 @@ class PosterShot:
 
     def paint(self, target: Image, left: int, top: int, tint: Tint) -> None:
         height, width = target.shape[:2]
-        points = np.empty((-(-height // _STEP) + 1, -(-width // _STEP) + 1, 2), np.float32)
-        points[..., 0] = np.arange(points.shape[1]) * _STEP + (self.corner[0] + left)
-        points[..., 1] = np.arange(points.shape[0])[:, None] * _STEP + (self.corner[1] + top)
-        from_rays = np.asarray(np.linalg.inv(self.poster.to_rays), np.float64)
-        coarse = look_up(self.pane.to_rays(points).astype(np.float32, copy=False), from_rays)
-
+        coarse = self._coarse_places(left, top, width, height)
         image, steps = self.poster.halved_for(self.sensor)
-        inner = np.s_[_STEP // 2 : _STEP // 2 + height, _STEP // 2 : _STEP // 2 + width]
         spans, sides, maps = [], [], []
         for axis, places, step in zip((1, 0), coarse, steps.tolist(), strict=True):
             places *= image.shape[axis] / self.poster.image.shape[axis]
@@ -57,12 +53,28 @@ class PosterShot:
             high = max(min(int(places.max()) + _MARGIN, image.shape[axis]), low + 1)
             spans.append(slice(low, high))
             sides.append(max(1, round((high - low) * min(step, _MOST_ENLARGED))))
-            maps.append(cv2.resize((places - low) * (sides[-1] / (high - low)) - 0.5, None, fx=_STEP, fy=_STEP)[inner])
+            maps.append(_refined((places - low) * (sides[-1] / (high - low)) - 0.5, width, height))
         source = tinted(resize(image[spans[1], spans[0]], (sides[0], sides[1])), tint)
         # OpenCV remaps four channels in half the time of three.
         wide = cv2.cvtColor(source, cv2.COLOR_BGR2BGRA)
         drawn = cv2.remap(wide, maps[0], maps[1], cv2.INTER_LINEAR, borderValue=(GREY,) * 4)
         cv2.cvtColor(drawn, cv2.COLOR_BGRA2BGR, target)
+
+    def places(self, left: int, top: int, width: int, height: int) -> list[NDArray[np.float32]]:
+        """The x and the y in the picture that each painted pixel shows."""
+        return [_refined(places, width, height) for places in self._coarse_places(left, top, width, height)]
+
+    def _coarse_places(self, left: int, top: int, width: int, height: int) -> tuple[NDArray[np.float32], ...]:
+        points = np.empty((-(-height // _STEP) + 1, -(-width // _STEP) + 1, 2), np.float32)
+        points[..., 0] = np.arange(points.shape[1]) * _STEP + (self.corner[0] + left)
+        points[..., 1] = np.arange(points.shape[0])[:, None] * _STEP + (self.corner[1] + top)
+        from_rays = np.asarray(np.linalg.inv(self.poster.to_rays), np.float64)
+        return look_up(self.pane.to_rays(points).astype(np.float32, copy=False), from_rays)
+
+
+def _refined(coarse: NDArray[Any], width: int, height: int) -> NDArray[np.float32]:
+    fine = np.asarray(cv2.resize(coarse, None, fx=_STEP, fy=_STEP), np.float32)
+    return fine[_STEP // 2 : _STEP // 2 + height, _STEP // 2 : _STEP // 2 + width]
 
 
 class Rig:

@@ -51,6 +51,7 @@ class DataSettings(Settings):
     bev: float = _share(0.02, "Share rendered from straight above")
     ground: float = _share(0.02, "Share rendered from below")
     barrel: float = _share(0.02, "Share with the paper's barrel distortion")
+    straighten: bool = setting("switch", False, "Show the teacher each rendered picture as it was: upright and flat")
     pairs: float = _share(0.15, "Share of windows that show the object of the one before, in another view")
     policy: float = _share(0.5, "How often a picture gets the augmentation of the scene that it looks like")
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from yolov14_core.picture import Image, Size
 from yolov14_core.plans.canvas import padded
 from yolov14_core.render import Barrel, Game
+from yolov14_core.strides import STRIDES
 from yolov14_core.train.data import mosaic
 from yolov14_core.train.data.colour import draw_tint
 from yolov14_core.train.data.library import Canvas, Library
@@ -19,6 +21,7 @@ from yolov14_core.train.data.policy import SceneAnalyser
 from yolov14_core.train.data.sets import TrainingSets
 from yolov14_core.train.data.settings import DataSettings
 from yolov14_core.train.data.shots import FlatShot, Shot
+from yolov14_core.train.data.straight import Offsets, by_cell, straightened
 from yolov14_core.train.data.views import Look, Looks
 
 _LEAST_PARTNERS = 8
@@ -36,6 +39,8 @@ class Window:
     game: bool
     wraps: bool
     labelled: NDArray[np.bool_]
+    offsets: Offsets | None = None
+    """One for each cell of the finest map, as shares of the window's sides. None unless `straighten` is set."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +119,7 @@ class Step:
         shift = int(rng.integers(self._size[0])) if wraps else 0
         flipped, tint = rng.random() < settings.flip, draw_tint(settings.colour, rng)
 
-        def placed(pixels: Image) -> Image:
+        def placed(pixels: NDArray[Any]) -> NDArray[Any]:
             pixels = np.asarray(cv2.flip(pixels, 1)) if flipped else pixels
             return np.roll(pixels, shift, axis=1) if shift else pixels
 
@@ -124,14 +129,22 @@ class Step:
         first, *second = (mosaic.paint(layer, self._size, tint) for layer in layers)
         unplaced = np.asarray(cv2.addWeighted(first, weight, second[0], 1 - weight, 0), np.uint8) if second else first
         clean = placed(unplaced)
+        image = placed(self._stylised(unplaced, pieces)) if subject.stylised else clean
+        offsets = None
+        if settings.straighten and subject.look and subject.look.rig and not second:
+            straight, each_pixel = straightened(pieces, self._size, tint)
+            clean, offsets = placed(straight), by_cell(placed(each_pixel), flipped)
+        elif settings.straighten:
+            offsets = np.zeros((self._size[1] // STRIDES[0], self._size[0] // STRIDES[0], 2), np.float32)
         return Window(
-            placed(self._stylised(unplaced, pieces)) if subject.stylised else clean,
+            image,
             clean,
             settled(marks),
             subject.look.view if subject.look else self._studio.kinds[subject.entry][1] or "pinhole",
             subject.stylised or self._studio.sets.sets[entry.set_index].game,
             wraps,
             self._library.labelled[entry.set_index],
+            offsets,
         )
 
     def _stylised(self, pixels: Image, pieces: Sequence[mosaic.Piece]) -> Image:

@@ -19,6 +19,8 @@ class Assignment(NamedTuple):
     scores: Tensor
     classes: Tensor
     boxes: Tensor
+    rows: Tensor
+    """Of the objects, among the picture's labels."""
 
 
 @torch.no_grad()
@@ -51,4 +53,4 @@ def assign(cells: Cells, predicted: Tensor, boxes: Tensor, classes: Tensor, real
     # An object's best cell is to score its best overlap, and the others less in proportion.
     scores = alignment / alignment.amax(2, keepdim=True).clamp(min=1e-30) * overlap.amax(2, keepdim=True)
     owned = cells.nearest(boxes.gather(1, owner[..., None].expand(-1, -1, 4)))
-    return Assignment(most(scores), classes.gather(1, owner), owned)
+    return Assignment(most(scores), classes.gather(1, owner), owned, owner)

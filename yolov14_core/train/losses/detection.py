@@ -6,14 +6,17 @@ from torch.nn import functional as F
 
 from yolov14_core.model.head import BINS
 from yolov14_core.train.inputs import Inputs
-from yolov14_core.train.losses.assign import assign
-from yolov14_core.train.losses.boxes import giou
+from yolov14_core.train.losses.assign import Assignment, assign
+from yolov14_core.train.losses.boxes import giou, iou
 from yolov14_core.train.losses.cells import Cells
 
 GIOU_GAIN, DFL_GAIN, BCE_GAIN = 7.5, 1.5, 0.5
+_SAME_OBJECT = 0.8
+"""The IoU from which two labels are taken for one object."""
 
 
-def detection_losses(cells: Cells, inputs: Inputs) -> dict[str, Tensor]:
+def detection_losses(cells: Cells, inputs: Inputs, classes_overlap: bool = False) -> dict[str, Tensor]:
+    """With `classes_overlap`, as in a model with several sets of classes, one object may be labelled twice."""
     predicted = cells.boxes()
     wanted = assign(cells, predicted, inputs.boxes, inputs.classes, inputs.real)
     weights = cells.weights / wanted.scores.sum().clamp(min=1)
@@ -21,7 +24,10 @@ def detection_losses(cells: Cells, inputs: Inputs) -> dict[str, Tensor]:
 
     # BCE against a target t is softplus(x) - t x, and each cell has at most one class whose target is not zero.
     own_class = wanted.classes[..., None]
-    counted = _counted(cells, inputs).scatter_add_(2, own_class, (wanted.scores[..., None] > 0).float()).clamp_(max=1)
+    counted = _counted(cells, inputs)
+    if classes_overlap:
+        counted *= ~_names_of(wanted, inputs, counted.shape[2])
+    counted.scatter_add_(2, own_class, (wanted.scores[..., None] > 0).float()).clamp_(max=1)
     bce = ((F.softplus(cells.logits) * counted).sum(2) * weights).sum()
     bce = bce - (cells.logits.gather(2, own_class)[..., 0] * positive).sum()
 
@@ -39,6 +45,13 @@ def distribution_focal(log_odds: Tensor, distances: Tensor) -> Tensor:
     below = distances.long()
     lower, upper = log_odds.gather(-1, torch.stack([below, below + 1], dim=-1)).unbind(-1)
     return -torch.lerp(lower, upper, distances - below)
+
+
+def _names_of(wanted: Assignment, inputs: Inputs, classes: int) -> Tensor:
+    """Batch × cells × classes: every class that a cell's object is labelled with."""
+    same = (iou(inputs.boxes[:, :, None], inputs.boxes[:, None]) > _SAME_OBJECT) & inputs.real[:, None]
+    names = same.float() @ (inputs.classes[..., None] == torch.arange(classes, device=same.device)).float() > 0
+    return names.gather(1, wanted.rows[..., None].expand(-1, -1, classes)) & (wanted.scores[..., None] > 0)
 
 
 def _counted(cells: Cells, inputs: Inputs) -> Tensor:
