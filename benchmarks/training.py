@@ -29,7 +29,7 @@ SIDES: dict[str, dict[str, Any]] = {
     PEER: {},
     "Ours: the same layers, losses and augmentation": _YOLO12 | _LIVE,
     "Ours: the paper's recipe, with every module, loss and view": _LIVE,
-    "Ours: the warm start, which also runs its teacher": {},
+    "Ours: the warm start, which also runs its teacher": {"freeze": "none"},
 }
 _EPOCHS = 1000
 

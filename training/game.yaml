@@ -1,4 +1,4 @@
-# Teaches the first layers of the published weights to undo the game stylisation. Any pictures will do: no label is used.
+# Teaches the first layers to undo the game stylisation. No label is used, so the set must bring no new class.
 #   yolov14 train --recipe training/game.yaml --data coco_train
 epochs: 32
 size: 320
