@@ -1,9 +1,8 @@
 """The paper's Table 3: train once for each of its rows, and score each on the rendered benchmarks.
 
-    python training/ablation.py --val coco_val --recipe training/paper.yaml --data coco/
+    python training/ablation.py --val coco_val --recipe training/warm_start.yaml --data coco_train
 
-Other options go to `yolov14 train`. A row only switches things off, so they must leave everything on, as that recipe
-or `--freeze none` does. The same command goes on where it was stopped.
+Other options go to `yolov14 train`. The same command goes on where it was stopped.
 """
 
 import argparse
