@@ -84,7 +84,7 @@ def test_pinhole_pictures_can_be_left_to_the_teacher(imported, batches):
 
 
 def test_training_computes_what_inference_does_with_the_same_gradients(trained):
-    student = Start.of(trained, trained.names, TrainSettings(), 0).student(TrainSettings()).double()
+    student = Start.of(trained, trained.names, TrainSettings(), 0).student(TrainSettings(freeze="none")).double()
     plain = copy.deepcopy(trained.network).double()
     images, views = torch.rand(2, 3, 64, 96, generator=torch.manual_seed(0)).double(), torch.tensor([1, 3])
     outputs = [network(images, views).decoded() for network in (student, plain)]
