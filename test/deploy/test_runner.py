@@ -83,7 +83,9 @@ def test_each_set_of_classes_has_rows_of_its_own(gpu, model, reference):
     for confidence in (0.001, 0):
         assert_same(runner(PHOTOS[0]), expected, confidence, sets=split.card.class_sets)
     assert len(runner(PHOTOS[0]).pick(0, None).scores) == 3 * len(expected.logits)
-    check(runner(PHOTOS[0]), expected)
+    check(runner(PHOTOS[0]), expected, 3)
+    with pytest.raises(ModelError, match="not those of the model"):
+        check(runner(PHOTOS[0]), expected, 1)
 
 
 def test_candidates_outlive_the_next_frame_and_the_runner(load, reference):

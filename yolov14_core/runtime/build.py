@@ -59,7 +59,7 @@ class Builder:
 
         reference = dense_runner(self._model.specialised(variant).SerializeToString(), usable_cores())
         canvas = selfcheck.probe_canvas(variant)
-        selfcheck.check(runner(canvas), reference(canvas))
+        selfcheck.check(runner(canvas), reference(canvas), len(self._model.card.class_sets))
         if self.target.precision == "mixed" and variant == self._model.card.course:  # which every model runs first
             from yolov14_core.runtime.mixed import check_ranges
 

@@ -36,13 +36,14 @@ class SelfCheckError(ModelError):
         super().__init__(f"it failed the self-check: {why}")
 
 
-def check(output: Cells | Shortlist, reference: Cells) -> None:
+def check(output: Cells | Shortlist, reference: Cells, sets: int = 1) -> None:
     """Raise unless the two agree in the cells where either is surest, so that nothing is missed or made up.
 
     Going by rank rather than by a threshold also checks a model whose classes are not in the photograph.
+    A shortlist must have a row for each cell and each of the model's `sets` of classes.
     """
     if isinstance(output, Shortlist):
-        output = _as_cells(output, reference.logits)
+        output = _as_cells(output, reference.logits, sets)
     if not np.isfinite(output.logits).all():
         raise SelfCheckError("its output holds NaN or infinity")
     for judge in (reference, output):
@@ -59,19 +60,19 @@ def check(output: Cells | Shortlist, reference: Cells) -> None:
             )
 
 
-def _as_cells(output: Shortlist, reference: NDArray[np.float32]) -> Cells:
+def _as_cells(output: Shortlist, reference: NDArray[np.float32], sets: int) -> Cells:
     """Check that the shortlist is the top of its cells. Their other classes get the reference's logits, if lower."""
     strongest, rows = output.strongest.copy(), output.all_cells()
     if not np.isfinite(rows).all():
         raise SelfCheckError("its output holds NaN or infinity")
     classes, best = rows[:, CLASS].astype(np.intp), rows[:, LOGIT]
-    if len(rows) % len(reference) or not ((classes >= 0) & (classes < reference.shape[1])).all():
+    if len(rows) != sets * len(reference) or not ((classes >= 0) & (classes < reference.shape[1])).all():
         raise SelfCheckError("its cells or classes are not those of the model")
     is_top = np.array_equal(strongest[:, LOGIT], np.sort(best)[::-1][: len(strongest)])
     listed = {row.tobytes() for row in strongest}
     if not (is_top and listed <= {row.tobytes() for row in rows[best >= strongest[-1, LOGIT]]}):
         raise SelfCheckError("the cells that it sends back are not its strongest")
-    highest = best.reshape(-1, len(reference)).max(0)  # over the sets of classes
+    highest = best.reshape(sets, -1).max(0)
     logits = np.minimum(reference, np.nextafter(highest, -np.inf)[:, None])
     logits[np.arange(len(rows)) % len(reference), classes] = best
     return Cells(logits, rows[:, BOX].__getitem__)
