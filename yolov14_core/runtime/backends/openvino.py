@@ -3,6 +3,7 @@
 import io
 import platform
 import sys
+import threading
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from yolov14_core.runtime.graph import Graph
 
 _TYPES = {"fp32": "f32", "fp16": "f16", "bf16": "bf16"}
+_WRAPPING = threading.Lock()
+"""The binding builds a table when it first wraps a tensor as an array, and lets go of the GIL meanwhile. A second
+thread would wait for that table with the GIL held, and the whole process would stand still."""
 
 
 @cache
@@ -76,11 +80,9 @@ class OpenVino(CpuBackend):
 
 
 def _stage(request: Any) -> Stage:
-    """Work in the request's own buffers.
-
-    That is faster than having the binding wrap the input at each call, which also deadlocks if two threads do it first.
-    """
-    image, outputs = request.get_input_tensor().data, [tensor.data for tensor in request.output_tensors]
+    """Work in the request's own buffers, which is faster than having the binding wrap the input at each call."""
+    with _WRAPPING:
+        image, outputs = request.get_input_tensor().data, [tensor.data for tensor in request.output_tensors]
 
     def run(inputs: list[NDArray[Any]]) -> list[NDArray[Any]]:
         np.copyto(image, inputs[0])
