@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional as F
 
 from yolov14_core.model.network import Output
 from yolov14_core.train.inputs import Inputs, as_rgb
-from yolov14_core.train.losses.align import aligned
+from yolov14_core.train.losses.align import aligned, in_sight
 from yolov14_core.train.losses.assign import assign
 from yolov14_core.train.losses.boxes import giou, iou
 from yolov14_core.train.losses.cells import Cells
@@ -224,8 +225,24 @@ def test_a_teacher_that_saw_the_picture_elsewhere_is_brought_into_line():
         trunk=list(map(shifted, student.trunk)),
         pyramid=list(map(shifted, student.pyramid)),
     )
-    moved, seen = aligned(teacher, offsets)
+    moved, seen = aligned(teacher, in_sight(torch.zeros(2, HEIGHT, WIDTH, 3), offsets, wraps=False)[1])
     assert seen[2].tolist() == [[False, False, False, True, True, False], [True] * 6]
     hold, known = Hold(torch.ones(2, 1), seen, torch.zeros(2, 1)), torch.ones(CLASSES)
     assert feature_loss(student, moved, hold) < 1e-6 < 0.1 < feature_loss(student, teacher, hold)
     assert output_loss(Cells.of(student), Cells.of(moved), known, hold) < 1e-5
+    assert all(torch.equal(new[1], old[1]) for new, old in zip(moved.sides, teacher.sides, strict=True))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_teacher_sees_only_the_part_of_the_window_that_has_a_picture(seed):
+    rng, (height, width) = np.random.default_rng(seed), (256, 384)
+    where = torch.stack(torch.meshgrid(torch.arange(width) + 0.5, torch.arange(height) + 0.5, indexing="xy"), dim=2)
+    (top, left), shift = rng.integers(4, 18, 2), torch.tensor(rng.uniform(-24, 24, 2), dtype=torch.float32)
+    offsets, picture = torch.full((1, height // 8, width // 8, 2), torch.nan), np.s_[0, top : top + 9, left : left + 13]
+    offsets[picture] = shift / torch.tensor([width, height])
+    part, places = in_sight(where[None], offsets, wraps=False)
+    assert part.shape[1] in (96, 128) and part.shape[2] in (128, 160)
+    found = F.grid_sample(part.movedim(3, 1), places, "nearest", align_corners=False).movedim(1, 3)
+    assert torch.allclose(found[picture], (where[None, 4::8, 4::8] - 0.5 + shift)[picture], atol=0.51)
+    for unknown, wraps in ((offsets, True), (offsets * torch.nan, False), (offsets.nan_to_num() * 0, False)):
+        assert in_sight(where[None], unknown, wraps)[0].shape[1:3] == (height, width)

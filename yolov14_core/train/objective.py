@@ -9,7 +9,7 @@ from yolov14_core.model.circular import set_wrap
 from yolov14_core.model.deployed import convolving_in, fix
 from yolov14_core.model.network import SCALES, Output, YOLOv14
 from yolov14_core.train.inputs import Inputs, as_rgb
-from yolov14_core.train.losses.align import aligned
+from yolov14_core.train.losses.align import aligned, in_sight
 from yolov14_core.train.losses.cells import Cells
 from yolov14_core.train.losses.cross_view import cross_view_loss
 from yolov14_core.train.losses.detection import detection_losses
@@ -41,16 +41,19 @@ class Objective(nn.Module):
         if wraps != self._wraps and "panoramic" not in settings.off:
             set_wrap(self, wraps)
             self._wraps = wraps
+        clean, places = inputs.clean, None
+        if self.teacher and inputs.offsets.numel():
+            clean, places = in_sight(clean, inputs.offsets, wraps)
         with torch.autocast(inputs.images.device.type, self.dtype, self.dtype != torch.float32, cache_enabled=False):
             clean_views = torch.where(inputs.straightened, _PINHOLE, inputs.views)
-            taught = self._run(self.teacher, inputs.clean, clean_views) if self.teacher else None
+            taught = self._run(self.teacher, clean, clean_views) if self.teacher else None
             output = self._run(self.network, inputs.images, inputs.views)
 
         terms = gate_losses(self.network, output, inputs.game)
         if self.adversary:
             terms["adversary"] = settings.adversary * self.adversary(output.trunk[1], inputs.game)
         if taught:
-            taught, hold = self._held_to(taught, inputs)
+            taught, hold = self._held_to(taught, inputs, places)
         if taught and settings.features:
             terms["features"] = settings.features * feature_loss(output, taught, hold)
         if settings.backbone_only:
@@ -65,11 +68,11 @@ class Objective(nn.Module):
             terms["distil"] = settings.distil * output_loss(cells, Cells.of(taught), self.known, hold)
         return detection_losses(labelled, inputs, self._classes_overlap) | terms
 
-    def _held_to(self, taught: Output, inputs: Inputs) -> tuple[Output, Hold]:
+    def _held_to(self, taught: Output, inputs: Inputs, places: Tensor | None) -> tuple[Output, Hold]:
         plain = torch.where(inputs.game, 1.0, self.settings.clean)
         weights = torch.where(inputs.views == _PINHOLE, plain, self.settings.other_views)[:, None]
-        if inputs.offsets.numel():
-            taught, seen = aligned(taught, inputs.offsets)
+        if places is not None:
+            taught, seen = aligned(taught, places)
         else:
             seen = [weights.new_ones(len(level), level.shape[2] * level.shape[3]) for level in taught.trunk]
         return taught, Hold(weights, seen, ~inputs.straightened[:, None])

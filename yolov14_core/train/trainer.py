@@ -54,7 +54,8 @@ class Trainer:
                 if isinstance(module, nn.BatchNorm2d):
                     module.momentum = 3 / (3 + self.done)
         rows = max(batch.classes.shape[1], 1)
-        if self._graphed and not settling:
+        # With offsets, the teacher's input has another shape at every step.
+        if self._graphed and not settling and not batch.offsets.numel():
             while self._rows < max(rows, 64):  # each number of rows needs its own graph, so it only ever doubles
                 self._rows *= 2
             terms = self._graphed(Inputs.of(batch, self._rows), batch.wraps)
