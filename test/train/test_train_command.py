@@ -18,6 +18,7 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from yolov14_core.cli.main import main
+from yolov14_core.errors import ModelError
 from yolov14_core.model.checkpoint import Checkpoint
 from yolov14_core.train.data import Batches, DataSettings, read_sets
 from yolov14_core.train.data.specs import absolute_spec
@@ -93,6 +94,30 @@ def test_after_kill_9_it_resumes_to_the_same_result(command, finished, tmp_path)
     torch.testing.assert_close(*(load_file(run / "last.safetensors") for run in (tmp_path, finished)), atol=0, rtol=0)
     assert history(tmp_path, "loss/total") == history(finished, "loss/total")
     assert not list(tmp_path.glob(".partial-*"))
+
+
+def test_solo_runs_once_and_is_averaged_with_the_taught_run(blobs, finished, tmp_path, monkeypatch, capsys):
+    chosen = {"data": blobs, "weights": finished / "last.safetensors", "epochs": 1, "solo": 1, "validations": 0}
+    words = ["train", *options(chosen | DATA | {"output": tmp_path, "device": "cpu"})]
+    step, had_teacher = Trainer.step, []
+
+    def break_off_once(trainer, batch):
+        had_teacher.append(trainer.objective.teacher is not None)
+        if len(had_teacher) == 3:
+            raise ModelError("broken off")
+        step(trainer, batch)
+
+    monkeypatch.setattr(Trainer, "step", break_off_once)
+    assert (main(words), main(["train", "--resume", "--output", str(tmp_path)])) == (1, 0)
+    assert had_teacher == [False, False, True, True, True]
+    taught = torch.load(tmp_path / "state.ckpt")["trainer"]["average"]
+    mean, solo = (load_file(folder / "last.safetensors") for folder in (tmp_path, tmp_path / "solo"))
+    moved = [name for name in taught if not torch.equal(taught[name], solo[name])]
+    assert "head.boxes.0.2.weight" in moved and not any(name.startswith("down") for name in moved)
+    for name in moved:
+        assert torch.equal(mean[name], taught[name].lerp(solo[name], 0.5))
+    assert main([*words, "--distil", "0", "--features", "0"]) == 1
+    assert "this run has none" in capsys.readouterr().err
 
 
 def test_two_processes_take_the_mean_of_their_gradients(command, blobs, tmp_path):

@@ -32,6 +32,11 @@ class RunFolder:
         self.batch, self.curves, self.history = path / "batch.jpg", path / "curves.png", path / "history.csv"
         self.tensorboard = path / "tensorboard"
 
+    @property
+    def solo(self) -> "RunFolder":
+        """The folder of the run that the `solo` setting adds."""
+        return RunFolder(self.path / "solo", self._overwrite, self._inputs)
+
     @contextmanager
     def claimed(self, identity: Mapping[str, Any]) -> Iterator[State | None]:
         """Hold the folder for the run that `identity` describes. Yields its saved state, if it is to be resumed."""

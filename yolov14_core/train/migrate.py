@@ -5,7 +5,7 @@ from typing import Any
 from yolov14_core.train.optimise import grouped
 from yolov14_core.train.trainer import Trainer
 
-IMPLIED = {"backbone_only": False, "clean": 1.0, "straighten": False}
+IMPLIED = {"backbone_only": False, "clean": 1.0, "solo": 0, "straighten": False}
 """What a run had for the settings that its state does not name."""
 
 

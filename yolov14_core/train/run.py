@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from yolov14_core.evaluate.labelled import some
 from yolov14_core.model.checkpoint import Checkpoint
 from yolov14_core.progress import progress
 from yolov14_core.runtime.cache import digest
+from yolov14_core.train.blend import blended
 from yolov14_core.train.data import Batch, Batches, DataSettings, TrainingSet, TrainingSets
 from yolov14_core.train.folder import RunFolder
 from yolov14_core.train.hardware import Hardware
@@ -52,10 +54,23 @@ def train(
 
     If `output` holds the same run, that run goes on. `recipe` is kept there, as the way to repeat it.
     """
-    hardware = Hardware.choose(settings)
     start = Start.of(origin, sets.class_names, settings, data.seed)
-    batches = Batches(sets, start.checkpoint.names, data, settings.epochs, hardware.rank, hardware.world)
     folder = RunFolder(output) if isinstance(output, Path) else output
+    return _train(start, sets, settings, data, folder, validation or (), recipe)
+
+
+def _train(
+    start: Start,
+    sets: TrainingSets,
+    settings: TrainSettings,
+    data: DataSettings,
+    folder: RunFolder | None,
+    validation: Sequence[TrainingSet] = (),
+    recipe: str = "",
+) -> Checkpoint:
+    hardware = Hardware.choose(settings)
+    solo = settings.for_solo(start.warm) if settings.solo else None
+    batches = Batches(sets, start.checkpoint.names, data, settings.epochs, hardware.rank, hardware.world)
     with hardware.joined(), ExitStack() as stack:
         trainer = Trainer(start, settings, hardware, batches.steps_per_epoch * settings.epochs, data.seed)
         record, state = None, None
@@ -64,10 +79,17 @@ def train(
             state = record.resumed
         if state := hardware.from_first(state):
             trainer.load_state_dict(state)
+        partner = None
+        if solo:
+            log.info("First the solo run, on labels alone.")
+            own_draws = replace(data, seed=(data.seed + 1) % 2**31, straighten=False)
+            partner = _train(start, sets, solo, own_draws, folder and folder.solo)
+            log.info("Now the run with the teacher. Its weights are averaged with the solo run's.")
         if hardware.rank == 0:
             _introduce(trainer, len(sets), folder)
-        _Loop(trainer, batches, record, (validation or ()) if hardware.rank == 0 else ()).run()
-        return trainer.checkpoint()
+        loop = _Loop(trainer, batches, record, validation if hardware.rank == 0 else (), partner)
+        loop.run()
+        return loop.result()
 
 
 def _identity(trainer: Trainer, sets: TrainingSets, data: DataSettings) -> dict[str, Any]:
@@ -104,8 +126,14 @@ def _introduce(trainer: Trainer, pictures: int, folder: RunFolder | None) -> Non
 
 class _Loop:
     def __init__(
-        self, trainer: Trainer, batches: Batches, record: Record | None, validation: Sequence[TrainingSet]
+        self,
+        trainer: Trainer,
+        batches: Batches,
+        record: Record | None,
+        validation: Sequence[TrainingSet],
+        partner: Checkpoint | None,
     ) -> None:
+        self._partner = partner
         self._trainer, self._batches, self._record, self._validation = trainer, batches, record, validation
         count = trainer.settings.validations
         self._validates_at = {math.ceil(trainer.steps * (index + 1) / count) for index in range(count)}
@@ -131,6 +159,11 @@ class _Loop:
                 if trainer.done % self._between_looks == 0 or trainer.done in {*self._validates_at, trainer.steps}:
                     self._look(batch)
 
+    def result(self) -> Checkpoint:
+        """Labels and a teacher each lead a small run astray in their own way, and the mean halves both errors."""
+        own = self._trainer.checkpoint()
+        return blended(self._partner, own, 0.5) if self._partner and self._trainer.done else own
+
     def _look(self, batch: Batch) -> None:
         trainer = self._trainer
         losses = trainer.losses()
@@ -142,7 +175,7 @@ class _Loop:
 
         validates = bool(self._validation) and trainer.done in self._validates_at
         if validates or trainer.done == trainer.steps or time.monotonic() >= self._next_save:
-            checkpoint = trainer.checkpoint()
+            checkpoint = self.result()
             if not _works(checkpoint, batch):  # the losses were those of the weights before the last step
                 raise self._diverged("the network's output is not finite")
             if validates:
@@ -153,9 +186,7 @@ class _Loop:
 
     def _validate(self) -> None:
         trainer = self._trainer
-        if self._validation and (
-            scores := validate(weights := trainer.checkpoint(), self._validation, trainer.hardware)
-        ):
+        if self._validation and (scores := validate(weights := self.result(), self._validation, trainer.hardware)):
             epoch = trainer.done / self._batches.steps_per_epoch
             log.info("After %.3g epochs: mAP %.1f, AP50 %.1f.", epoch, scores["mAP"], scores["AP50"])
             self._note({f"validation/{name}": value for name, value in scores.items()})

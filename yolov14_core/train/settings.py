@@ -1,6 +1,6 @@
 """What a run learns from and how fast. The data's own settings are in `data`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from yolov14_core.errors import SettingError, suggest
 from yolov14_core.settings import Settings, setting
@@ -32,6 +32,12 @@ class TrainSettings(Settings):
     """The defaults are the warm start: they add to a trained model, and hold it to what it knew."""
 
     epochs: int = setting("integer", 100, "Passes over the pictures", limits=(1, 1e6))
+    solo: int = setting(
+        "integer",
+        0,
+        "Epochs of a second run from the same start, on labels alone; the result is the mean of the two",
+        limits=(0, 1e6),
+    )
     classes: str = setting(
         "text",
         "both",
@@ -106,6 +112,8 @@ class TrainSettings(Settings):
             raise SettingError(
                 "With 'backbone_only', the teacher's features are all there is to learn: set 'features'."
             )
+        if self.solo and self.backbone_only:
+            raise SettingError("'solo' learns from labels, which 'backbone_only' leaves out. Give one of the two.")
 
     def has_teacher(self, warm: bool) -> bool:
         return warm and bool(self.distil or self.features)
@@ -114,6 +122,11 @@ class TrainSettings(Settings):
         """`freeze`, with auto decided. The teacher holds the trunk only on the pictures that it is shown."""
         held = "auto" in self.freeze and self.has_teacher(warm) and not self.backbone_only
         return tuple(sorted({*self.freeze, *(LAYERS["backbone"] + LAYERS["neck"] if held else ())} - {"auto"}))
+
+    def for_solo(self, warm: bool) -> "TrainSettings":
+        if not self.has_teacher(warm):
+            raise SettingError("'solo' adds a run without the teacher, and this run has none. Leave it out.")
+        return replace(self, epochs=self.solo, solo=0, distil=0, features=0, pinhole_labels=1, freeze=self.frozen(warm))
 
     def _spell_out(self, field: str, meanings: dict[str, tuple[str, ...]]) -> None:
         typed = [word.lower() for word in getattr(self, field)]

@@ -1,11 +1,10 @@
 """Learning the teacher's labels, and keeping the result only if it agrees better on frames that it has not seen."""
 
-import copy
 import json
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 from yolov14_core.errors import InputError
 from yolov14_core.evaluate import LabelledSet, evaluate
@@ -16,6 +15,7 @@ from yolov14_core.model.checkpoint import Checkpoint
 from yolov14_core.train.adapt.frames import Taken, split
 from yolov14_core.train.adapt.settings import AdaptSettings
 from yolov14_core.train.adapt.teacher import Teacher
+from yolov14_core.train.blend import blended
 from yolov14_core.train.data import DataSettings, TrainingSet, TrainingSets
 from yolov14_core.train.data.settings import RENDERED_VIEWS
 from yolov14_core.train.hardware import Hardware
@@ -85,16 +85,8 @@ def learn(start: Checkpoint, frames: TrainingSet, settings: AdaptSettings) -> Ch
     # A module that is still the identity stays out, so that the adapted model runs as fast as the old one.
     off = [switch for switch, part in PARTS.items() if part not in trained_parts(start.network)]
     training = {**_TRAINING, "epochs": epochs, "warm_up": epochs / 20, "lr": settings.lr, "off": off}
+    # Going only part of the way keeps what the frames never showed.
     return blended(start, train(start, TrainingSets([frames]), TrainSettings.pick(training), data), settings.blend)
-
-
-def blended(old: Checkpoint, new: Checkpoint, share: float) -> Checkpoint:
-    """Part of the way from the old weights to the new, which keeps what the frames never showed."""
-    network, before = copy.deepcopy(new.network), old.network.state_dict()
-    for name, weights in network.state_dict().items():
-        if weights.is_floating_point():
-            weights.lerp_(before[name], 1 - share)
-    return replace(new, network=network)
 
 
 def agreement(weights: Checkpoint, labelled: LabelledSet) -> Score:
