@@ -18,7 +18,7 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from yolov14_core.cli.main import main
-from yolov14_core.errors import ModelError
+from yolov14_core.errors import ModelError, SettingError
 from yolov14_core.model.checkpoint import Checkpoint
 from yolov14_core.train.data import Batches, DataSettings, read_sets
 from yolov14_core.train.data.specs import absolute_spec
@@ -108,7 +108,16 @@ def test_solo_runs_once_and_is_averaged_with_the_taught_run(blobs, finished, tmp
         step(trainer, batch)
 
     monkeypatch.setattr(Trainer, "step", break_off_once)
-    assert (main(words), main(["train", "--resume", "--output", str(tmp_path)])) == (1, 0)
+    assert main(words) == 1
+    before = contents(tmp_path), contents(tmp_path / "solo")
+    for more, refusal in [
+        (["--batch", "1"], f"{tmp_path} holds another run, whose batch was 2"),
+        (["--overwrite", "--weights", str(tmp_path / "solo" / "last.safetensors")], "is an input"),
+    ]:
+        assert main([*words, *more]) == 1
+        assert refusal in capsys.readouterr().err
+    assert (contents(tmp_path), contents(tmp_path / "solo")) == before
+    assert main(["train", "--resume", "--output", str(tmp_path)]) == 0
     assert had_teacher == [False, False, True, True, True]
     taught = torch.load(tmp_path / "state.ckpt")["trainer"]["average"]
     mean, solo = (load_file(folder / "last.safetensors") for folder in (tmp_path, tmp_path / "solo"))
@@ -116,8 +125,12 @@ def test_solo_runs_once_and_is_averaged_with_the_taught_run(blobs, finished, tmp
     assert "head.boxes.0.2.weight" in moved and not any(name.startswith("down") for name in moved)
     for name in moved:
         assert torch.equal(mean[name], taught[name].lerp(solo[name], 0.5))
-    assert main([*words, "--distil", "0", "--features", "0"]) == 1
-    assert "this run has none" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("warm", "new", "cause"), [(False, False, "this run has none"), (True, True, "new classes")])
+def test_solo_is_refused_where_the_mean_would_do_no_good(warm, new, cause):
+    with pytest.raises(SettingError, match=cause):
+        TrainSettings(solo=1).for_solo(warm, new)
 
 
 def test_two_processes_take_the_mean_of_their_gradients(command, blobs, tmp_path):

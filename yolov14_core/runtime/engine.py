@@ -46,7 +46,7 @@ class Engine:
         self._gpu_targets = self._open_gpus([target for target in targets if target.on_gpu])
         self._loaded: dict[Variant, _Loaded] = {}
         self._loading: dict[Variant, threading.Lock] = {}
-        self._compiling = threading.Lock()
+        self._opening, self._compiling = threading.Lock(), threading.Lock()
         self._lanes = threading.Semaphore(streams)
         self._told_brief = False
         self.brief = False
@@ -130,8 +130,9 @@ class Engine:
                 failed, why = list(failures.items())[-1]
                 log.warning("Using %s for %s, and not %s: %s", target, variant, failed, why)
             try:
-                if target not in self._builders:
-                    self._builders[target] = Builder(self._model, target)
+                with self._opening:
+                    if target not in self._builders:
+                        self._builders[target] = Builder(self._model, target)
                 runners = self._from_builder(self._builders[target], variant)
             except Exception as error:  # each library has its own exceptions
                 failures[target] = str(error)

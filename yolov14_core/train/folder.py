@@ -34,8 +34,8 @@ class RunFolder:
 
     @property
     def solo(self) -> "RunFolder":
-        """The folder of the run that the `solo` setting adds."""
-        return RunFolder(self.path / "solo", self._overwrite, self._inputs)
+        """The folder of the run that the `solo` setting adds. It is cleared with this one."""
+        return RunFolder(self.path / "solo")
 
     @contextmanager
     def claimed(self, identity: Mapping[str, Any]) -> Iterator[State | None]:
@@ -63,9 +63,13 @@ class RunFolder:
     def _resume_or_clear(self, identity: Mapping[str, Any]) -> State | None:
         state = self._load() if self.state.exists() and not self._overwrite else None
         learnt_nothing = state is not None and state["trainer"] is None and state["identity"] != identity
+        if state is not None and state["identity"]["solo"] and self.solo.last.exists():
+            learnt_nothing = False
         if state is None or (learnt_nothing and not self.last.exists()):
             check_targets(self._files(), self._inputs, self._overwrite or learnt_nothing)
-            for path in self._files():
+            inner = self.solo._files() if identity.get("solo") else []
+            check_targets(inner, self._inputs, self._overwrite or (learnt_nothing and not self.solo.last.exists()))
+            for path in [*inner, *self._files()]:
                 path.unlink(missing_ok=True)
             state = None
         elif changed := [name for name, value in identity.items() if state["identity"].get(name, value) != value]:

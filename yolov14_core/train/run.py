@@ -1,5 +1,6 @@
 """A whole run, from the first weights to the last."""
 
+import gc
 import logging
 import math
 import time
@@ -69,7 +70,8 @@ def _train(
     recipe: str = "",
 ) -> Checkpoint:
     hardware = Hardware.choose(settings)
-    solo = settings.for_solo(start.warm) if settings.solo else None
+    solo = settings.for_solo(start.warm, not all(start.known)) if settings.solo else None
+    data = data if settings.has_teacher(start.warm) else replace(data, straighten=False)
     batches = Batches(sets, start.checkpoint.names, data, settings.epochs, hardware.rank, hardware.world)
     with hardware.joined(), ExitStack() as stack:
         trainer = Trainer(start, settings, hardware, batches.steps_per_epoch * settings.epochs, data.seed)
@@ -82,8 +84,9 @@ def _train(
         partner = None
         if solo:
             log.info("First the solo run, on labels alone.")
-            own_draws = replace(data, seed=(data.seed + 1) % 2**31, straighten=False)
+            own_draws = replace(data, seed=(data.seed + 1) % 2**31)
             partner = _train(start, sets, solo, own_draws, folder and folder.solo)
+            gc.collect()  # Its trainer and CUDA graphs refer to each other, and hold the GPU's memory.
             log.info("Now the run with the teacher. Its weights are averaged with the solo run's.")
         if hardware.rank == 0:
             _introduce(trainer, len(sets), folder)

@@ -113,7 +113,7 @@ class TrainSettings(Settings):
                 "With 'backbone_only', the teacher's features are all there is to learn: set 'features'."
             )
         if self.solo and self.backbone_only:
-            raise SettingError("'solo' learns from labels, which 'backbone_only' leaves out. Give one of the two.")
+            raise SettingError("'solo' learns from labels, which 'backbone_only' leaves out. Give --solo 0.")
 
     def has_teacher(self, warm: bool) -> bool:
         return warm and bool(self.distil or self.features)
@@ -123,10 +123,13 @@ class TrainSettings(Settings):
         held = "auto" in self.freeze and self.has_teacher(warm) and not self.backbone_only
         return tuple(sorted({*self.freeze, *(LAYERS["backbone"] + LAYERS["neck"] if held else ())} - {"auto"}))
 
-    def for_solo(self, warm: bool) -> "TrainSettings":
+    def for_solo(self, warm: bool, has_new_classes: bool) -> "TrainSettings":
         if not self.has_teacher(warm):
-            raise SettingError("'solo' adds a run without the teacher, and this run has none. Leave it out.")
-        return replace(self, epochs=self.solo, solo=0, distil=0, features=0, pinhole_labels=1, freeze=self.frozen(warm))
+            raise SettingError("'solo' adds a run without the teacher, and this run has none. Give --solo 0.")
+        if has_new_classes:
+            raise SettingError("'solo' averages two runs, which would weaken the data's new classes. Give --solo 0.")
+        shorter = replace(self, epochs=self.solo, solo=0, warm_up=min(self.warm_up, self.solo / 3))
+        return replace(shorter, distil=0, features=0, pinhole_labels=1, freeze=self.frozen(warm))
 
     def _spell_out(self, field: str, meanings: dict[str, tuple[str, ...]]) -> None:
         typed = [word.lower() for word in getattr(self, field)]

@@ -1,6 +1,7 @@
 """PyTorch, which runs the network itself rather than its ONNX graph."""
 
 import logging
+import threading
 from collections.abc import Callable, Sequence
 
 import torch
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 _WARM_UP_RUNS = 2
+_CAPTURING = threading.Lock()
+"""A capture begins by waiting for the whole device, which CUDA forbids while another one goes on."""
 
 Forward = Callable[[Tensor], tuple[Tensor, Tensor]]
 
@@ -64,7 +67,8 @@ class TorchCuda(TorchCpu):
         self.device = f"{torch.cuda.get_device_name()} with PyTorch {torch.__version__}"
 
     def load(self, variant: Variant, compiled: bytes, streams: int) -> list[Runner]:
-        return [_GraphRunner(self._forward(variant), variant, self.place, self._sets) for _ in range(streams)]
+        with _CAPTURING:
+            return [_GraphRunner(self._forward(variant), variant, self.place, self._sets) for _ in range(streams)]
 
 
 class _GraphRunner:

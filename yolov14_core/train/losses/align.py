@@ -13,6 +13,7 @@ def in_sight(straight: Tensor, offsets: Tensor, wraps: bool) -> tuple[Tensor, Te
     """The part of the straight windows that the offsets lead to, and each cell's place in it, from -1 to 1.
 
     Empty canvas round a picture dilutes the teacher's attention. Without it, the student learns to look past it too.
+    The part is the same for the whole batch, so it is tightest in a batch of one.
     """
     rows, columns = ((torch.arange(count, device=offsets.device) + 0.5) / count for count in offsets.shape[1:3])
     size = offsets.new_tensor(straight.shape[2:0:-1])
