@@ -1,6 +1,7 @@
 # Gains the most on the rendered fisheye and panorama, and loses on ordinary pictures and real cameras: see the docs.
 #   yolov14 train --recipe training/views.yaml --data coco_train
-epochs: 16
+epochs: 14
+solo: 3
 size: 384
 batch: 6
 freeze: domain
@@ -20,9 +21,9 @@ clean: 2
 game: 0
 policy: 0
 close_mosaic: 0
-fisheye: 0.34
-panorama: 0.12
-aerial: 0.44
+fisheye: 0.45
+panorama: 0.15
+aerial: 0.31
 bev: 0.01
 ground: 0.01
 barrel: 0
