@@ -1,4 +1,4 @@
-# For the rendered drone view. It loses on ordinary pictures: see the docs.
+# Gains the most on the rendered drone view, and nothing on real cameras: see the docs.
 #   yolov14 train --recipe training/aerial.yaml --data coco_train
 epochs: 2
 solo: 1

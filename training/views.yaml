@@ -1,4 +1,4 @@
-# Gains the most on the rendered fisheye and panorama, and loses on ordinary pictures and real cameras: see the docs.
+# Teaches the published weights the rendered fisheye, panorama and drone views, from a few hundred COCO pictures.
 #   yolov14 train --recipe training/views.yaml --data coco_train
 epochs: 14
 solo: 3
